@@ -1,0 +1,112 @@
+"""Every failure that a caller can meet. A kind is stable; a message says what to do next."""
+
+_BY_KIND: dict[str, type["Error"]] = {}
+
+
+class Error(Exception):
+    """The root. `code` is the JSON-RPC code: the standard one of a protocol fault, else the exit status."""
+
+    kind = "internal"
+    code = -32603
+
+    def __init__(self, message: str, **details: object) -> None:
+        super().__init__(message)
+        self.message = message
+        self.details = details
+
+    def __init_subclass__(cls, *, kind: str | None = None, code: int = code) -> None:
+        if kind:
+            cls.kind, cls.code = kind, code
+            _BY_KIND[kind] = cls
+
+    @property
+    def exit_status(self) -> int:
+        if self.code == InvalidParams.code:
+            return 2
+        return self.code if self.code > 0 else 1
+
+    def describe(self) -> dict[str, object]:
+        return {"kind": self.kind, "message": self.message, **self.details}
+
+    @staticmethod
+    def rebuild(code: int, message: str, kind: str, **details: object) -> "Error":
+        """The error that a daemon sent, even of a kind that this version has never heard of."""
+        error = _BY_KIND.get(kind, Error)(message, **details)
+        error.kind, error.code = kind, code
+        return error
+
+
+class ParseError(Error, kind="parse_error", code=-32700):
+    """A line was not JSON."""
+
+
+class InvalidRequest(Error, kind="invalid_request", code=-32600):
+    """A message was not a JSON-RPC request, or was too long."""
+
+
+class MethodNotFound(Error, kind="method_not_found", code=-32601):
+    """The daemon has no such method."""
+
+
+class InvalidParams(Error, kind="invalid_params", code=-32602):
+    """A parameter, flag or setting was unknown or wrong."""
+
+
+class Cancelled(Error, kind="cancelled", code=-32800):
+    """The caller cancelled the request."""
+
+
+class Unavailable(Error, kind="unavailable", code=3):
+    """The daemon, the container engine or the image could not be had."""
+
+
+class SearchFailed(Error, kind="search_failed", code=4):
+    """SearXNG gave no usable reply in time."""
+
+
+class EnginesBlocked(Error, kind="engines_blocked", code=4):
+    """Every engine that was asked failed."""
+
+
+class Busy(Error, kind="busy", code=4):
+    """There was no capacity for the request; a later one may succeed."""
+
+
+class UnsafeUrl(Error, kind="unsafe_url", code=5):
+    """The guard refused the URL, or a hop on the way."""
+
+
+class DnsFailed(Error, kind="dns_failed", code=6):
+    """The host name did not resolve."""
+
+
+class FetchFailed(Error, kind="fetch_failed", code=6):
+    """The connection, TLS or the transfer failed."""
+
+
+class HttpStatus(Error, kind="http_status", code=6):
+    """The site answered with an error status."""
+
+
+class Timeout(Error, kind="timeout", code=6):
+    """The read ran out of time."""
+
+
+class TooLarge(Error, kind="too_large", code=6):
+    """A body or a reply was over its limit."""
+
+
+class TooManyRedirects(Error, kind="too_many_redirects", code=6):
+    """The site kept redirecting."""
+
+
+class ExtractFailed(Error, kind="extract_failed", code=6):
+    """The body arrived and could not be turned into text."""
+
+
+class UnsupportedType(Error, kind="unsupported_type", code=7):
+    """The body is neither HTML nor text."""
+
+
+class RobotsDisallowed(Error, kind="robots_disallowed", code=8):
+    """The site's robots.txt forbids the page."""

@@ -1,0 +1,119 @@
+"""Builds a typed struct from values as models and people type them, or says which value is wrong."""
+
+import difflib
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import inspect
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+
+class Misfit(ValueError):
+    """`problem` completes a sentence that begins with the name."""
+
+    def __init__(self, name: str, problem: str) -> None:
+        super().__init__(f"{name} {problem}")
+        self.name = name
+        self.problem = problem
+
+
+def build(struct: type[S], given: Mapping[str, Any]) -> S:
+    """A field's type may be any class with a `parse` method that takes a string."""
+    fields = _fields(struct)
+    values = {}
+    for name, value in given.items():
+        if name not in fields:
+            raise Misfit(name[:80], f"is unknown; {suggest(name, fields)}")
+        annotation, shape = fields[name]
+        if (value := _reshape(value, shape)) not in (None, "", []):
+            try:
+                values[name] = msgspec.convert(value, annotation, strict=False, dec_hook=_parse)
+            except msgspec.ValidationError as error:
+                raise Misfit(name, f"must be {_expected(shape)}") from error
+    for name in _required(struct):
+        if name not in values:
+            raise Misfit(name, f"is required: {_expected(fields[name][1])}")
+    return struct(**values)
+
+
+def suggest(wrong: str, allowed: Iterable[str]) -> str:
+    names = list(allowed)
+    near = difflib.get_close_matches(wrong[:80].lower(), names, n=1)
+    guess = f"did you mean {near[0]!r}? " if near else ""
+    return f"{guess}Allowed: {', '.join(names) or 'none'}"
+
+
+@functools.cache
+def _fields(struct: type[msgspec.Struct]) -> dict[str, tuple[Any, inspect.Type]]:
+    return {
+        field.name: (field.type, inspect.type_info(field.type)) for field in msgspec.structs.fields(struct)
+    }
+
+
+@functools.cache
+def _required(struct: type[msgspec.Struct]) -> list[str]:
+    return [field.name for field in msgspec.structs.fields(struct) if field.required]
+
+
+def _parse(kind: Any, value: object) -> object:
+    if not isinstance(value, str):
+        raise TypeError("expected a string")
+    return kind.parse(value)
+
+
+def _reshape(value: Any, shape: inspect.Type) -> Any:
+    match shape, value:
+        case inspect.Metadata(type=inner), _:
+            return _reshape(value, inner)
+        case inspect.UnionType(types=(inner, inspect.NoneType())), _:
+            return _reshape(value, inner)
+        case inspect.VarTupleType(item_type=inner), str() | int() | list():
+            items = value if isinstance(value, list) else [value]
+            parts = [
+                part for item in items for part in (item.split(",") if isinstance(item, str) else [item])
+            ]
+            return [part for part in (_reshape(part, inner) for part in parts) if part != ""]
+        case inspect.StrType() | inspect.CustomType(), int() | float() if not isinstance(value, bool):
+            return str(value)
+        case inspect.LiteralType() | inspect.BoolType(), str():
+            return value.strip().lower()
+        case inspect.UnionType(), _:
+            return value
+        case _, str():
+            return value.strip()
+    return value
+
+
+def _expected(shape: inspect.Type) -> str:
+    match shape:
+        case inspect.Metadata(extra={"expected": str(expected)}):
+            return expected
+        case inspect.Metadata(type=inner):
+            return _expected(inner)
+        case inspect.UnionType(types=options):
+            return " or ".join(_expected(option) for option in options if option != inspect.NoneType())
+        case inspect.VarTupleType(item_type=inner, max_length=longest):
+            return f"a list{f' of at most {longest} items' if longest else ''}, each {_expected(inner)}"
+        case inspect.LiteralType(values=values):
+            return "one of " + ", ".join(map(str, values))
+        case inspect.BoolType():
+            return "true or false"
+        case inspect.IntType() | inspect.FloatType():
+            return ("a whole number" if isinstance(shape, inspect.IntType) else "a number") + _range(shape)
+        case inspect.StrType(max_length=longest):
+            return f"text of at most {longest:,} characters" if longest else "text"
+    return "an object"
+
+
+def _range(shape: inspect.IntType | inspect.FloatType) -> str:
+    lowest = (
+        f" from {shape.ge:,}"
+        if shape.ge is not None
+        else f" above {shape.gt:,}"
+        if shape.gt is not None
+        else ""
+    )
+    return lowest + (f" up to {shape.le:,}" if shape.le is not None else "")

@@ -1,0 +1,84 @@
+"""Each method's parameters, defined once. Validation and the OpenRPC document derive from them."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from webporter.domains import Domain
+
+MAX_URL_LENGTH = 16_000
+
+Name = Annotated[str, Meta(max_length=200)]
+Names = Annotated[tuple[Name, ...], Meta(max_length=100)]
+DomainName = Annotated[Domain, Meta(extra={"expected": "a domain such as example.com"})]
+Domains = Annotated[tuple[DomainName, ...], Meta(max_length=100)]
+MaxChars = Annotated[int, Meta(ge=1, le=5_000_000)]
+Language = Annotated[
+    str,
+    Meta(
+        pattern=r"^([Aa]uto|[A-Za-z]{2,3}([-_][A-Za-z]{2})?)$",
+        extra={"expected": "a code such as en or pt-BR, or all"},
+    ),
+]
+
+
+class Params(Struct, frozen=True, kw_only=True):
+    """What every method takes."""
+
+    session: Annotated[Name | None, Meta(description="Names the caller in the log and in leases")] = None
+    progress: Annotated[bool, Meta(description="Send progress notifications before the answer")] = False
+
+
+class Search(Params, frozen=True, kw_only=True):
+    query: Annotated[str, Meta(max_length=2000, description="What to search for")]
+    limit: Annotated[int, Meta(ge=1, le=50, description="The most results to return")] = 8
+    page: Annotated[int, Meta(ge=1, le=100, description="Which page of the engines' results")] = 1
+    categories: Annotated[Names, Meta(description="SearXNG categories to ask; not with engines")] = ()
+    engines: Annotated[Names, Meta(description="SearXNG engines to ask; not with categories")] = ()
+    language: Annotated[Language | None, Meta(description="The results' language")] = None
+    time_range: Annotated[
+        Literal["day", "week", "month", "year"] | None, Meta(description="Only results this recent")
+    ] = None
+    safe_search: Annotated[
+        Annotated[int, Meta(ge=0, le=2)] | None, Meta(description="0 is off, 1 moderate, 2 strict")
+    ] = None
+    allowed_domains: Annotated[Domains, Meta(description="Keep only results under these domains")] = ()
+    blocked_domains: Annotated[Domains, Meta(description="Drop results under these domains")] = ()
+    fresh: Annotated[bool, Meta(description="Ask the engines even if the cache has an answer")] = False
+
+
+class Read(Params, frozen=True, kw_only=True):
+    url: Annotated[str, Meta(max_length=MAX_URL_LENGTH, description="An http or https URL")]
+    max_chars: Annotated[MaxChars | None, Meta(description="The most characters to return")] = None
+    offset: Annotated[int, Meta(ge=0, description="Continue here: an earlier result's next_offset")] = 0
+    snapshot: Annotated[Name | None, Meta(description="Read the version that an earlier result named")] = None
+    links: Annotated[bool, Meta(description="Keep the links' URLs")] = False
+    tables: Annotated[bool, Meta(description="Keep tables")] = True
+    fresh: Annotated[bool, Meta(description="Fetch the page even if the cache has it")] = False
+
+
+class Hello(Params, frozen=True, kw_only=True):
+    variables: Annotated[dict[str, str], Meta(description="The client's WEBPORTER_* settings")] = {}
+
+
+class AcquireLease(Params, frozen=True, kw_only=True):
+    ttl: Annotated[
+        Annotated[float, Meta(gt=0, le=604_800)] | None,
+        Meta(description="Seconds until it ends by itself; unset, it lasts as long as the connection"),
+    ] = None
+
+
+class ReleaseLease(Params, frozen=True, kw_only=True):
+    id: Annotated[Name, Meta(description="What lease.acquire returned")]
+
+
+class Stop(Params, frozen=True, kw_only=True):
+    force: Annotated[bool, Meta(description="Stop now, even if other clients hold leases")] = False
+
+
+class Logs(Params, frozen=True, kw_only=True):
+    tail: Annotated[int, Meta(ge=0, le=10_000, description="How many of the last lines")] = 100
+
+
+class Cancel(Params, frozen=True, kw_only=True):
+    id: Annotated[int | float | str, Meta(description="The id of a request on this connection")]

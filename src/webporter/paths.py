@@ -1,0 +1,70 @@
+"""Where an instance keeps its socket and its files.
+
+Every command imports this module, so it does without pathlib and its import time.
+"""
+
+import os
+from collections.abc import Mapping
+
+from webporter import system
+from webporter.errors import InvalidParams
+
+# These choose a daemon or a session; every other WEBPORTER_* variable is a setting.
+_NOT_SETTINGS = ("WEBPORTER_DATA_DIR", "WEBPORTER_SOCKET", "WEBPORTER_SESSION")
+
+
+class Paths:
+    """The user's default instance, or the wholly separate one in WEBPORTER_DATA_DIR."""
+
+    def __init__(self, environment: Mapping[str, str] = os.environ) -> None:
+        config_home = _xdg_folder(environment, "XDG_CONFIG_HOME", "~/.config")
+        moved = environment.get("WEBPORTER_DATA_DIR", "").strip()
+        self.is_default = not moved
+        if moved:
+            self.data = os.path.realpath(os.path.expanduser(moved))
+            self.config = f"{self.data}/config.toml"
+            self.socket = f"{self.data}/daemon.sock"
+        else:
+            self.data = _xdg_folder(environment, "XDG_DATA_HOME", "~/.local/share") + "/webporter"
+            self.config = f"{config_home}/webporter/config.toml"
+            self.socket = f"{system.runtime_folder()}/daemon.sock"
+        self.lock = f"{self.data}/daemon.lock"
+        self.start_lock = f"{self.data}/start.lock"
+        self.log = f"{self.data}/daemon.log"
+        self.cache = f"{self.data}/cache.sqlite3"
+        self.secret = f"{self.data}/secret"
+        self.searxng_settings = f"{self.data}/settings.yml"
+        self.units = f"{config_home}/systemd/user"
+
+    @property
+    def instance(self) -> str:
+        """Tells this instance from every other on the machine, other users' included."""
+        import hashlib
+
+        return hashlib.sha256(os.fsencode(f"{os.getuid()}:{os.path.realpath(self.data)}")).hexdigest()[:12]
+
+    @property
+    def unit(self) -> str:
+        """The name of this instance's systemd units, less the suffix."""
+        return "webporter" if self.is_default else f"webporter-{self.instance}"
+
+
+def check_socket_length(path: str) -> None:
+    if len(os.fsencode(path)) > system.LONGEST_SOCKET_PATH:
+        raise InvalidParams(
+            f"the socket path {path} is longer than the {system.LONGEST_SOCKET_PATH} bytes that the system "
+            "allows; set WEBPORTER_DATA_DIR to a shorter path"
+        )
+
+
+def setting_variables(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
+    return {
+        name: environment[name]
+        for name in environment
+        if name.startswith("WEBPORTER_") and name not in _NOT_SETTINGS
+    }
+
+
+def _xdg_folder(environment: Mapping[str, str], variable: str, default: str) -> str:
+    folder = environment.get(variable, "")
+    return folder if os.path.isabs(folder) else os.path.expanduser(default)
