@@ -1,0 +1,35 @@
+"""DNS through c-ares, which keeps no answer past its TTL."""
+
+import socket
+from collections.abc import Sequence
+from ipaddress import ip_address
+
+import aiodns
+import pycares
+
+from webporter.errors import DnsFailed
+from webporter.net.addresses import Address
+from webporter.net.urls import Target
+
+
+class Resolver:
+    def __init__(self, nameservers: Sequence[str]) -> None:
+        # With search domains, a mistyped public name could be completed into an internal one.
+        flags = pycares.ARES_FLAG_NOSEARCH
+        self._dns = aiodns.DNSResolver(list(nameservers) or None, flags=flags, timeout=2, tries=2)
+
+    async def resolve(self, target: Target) -> list[Address]:
+        """At least one address."""
+        if target.literal:
+            return [target.literal]
+        remedy = "check the name's spelling, the network and the nameservers setting"
+        try:
+            answer = await self._dns.getaddrinfo(target.host, type=socket.SOCK_STREAM)
+        except (aiodns.error.DNSError, UnicodeError) as error:
+            raise DnsFailed(f"cannot resolve {target.host}: {error.args[-1]}; {remedy}") from error
+        if not answer.nodes:
+            raise DnsFailed(f"{target.host} has no address; {remedy}")
+        return list(dict.fromkeys(ip_address(node.addr[0].decode()) for node in answer.nodes))
+
+    async def close(self) -> None:
+        await self._dns.close()

@@ -1,0 +1,89 @@
+"""robots.txt: fetched once per origin, and never allowed to cost the page."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from protego import Protego
+
+from webporter import domains
+from webporter.errors import Error, RobotsDisallowed
+from webporter.flights import Flights
+from webporter.net import urls
+from webporter.net.fetch import Fetcher
+from webporter.net.urls import Target
+from webporter.progress import unheard
+
+_FETCHED_BYTES = 8 << 20
+_PARSED_BYTES = 512 << 10  # RFC 9309 asks for at least 500 KiB.
+_KEPT_BYTES = 4 << 20  # Of text; parsed, it takes some twenty times that.
+_RETRY_SECONDS = 600
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    rules: Protego | None
+    expires: float
+    weight: int = 1024
+
+
+class Robots:
+    def __init__(
+        self, fetcher: Fetcher, *, agent: str, exempt: Sequence[domains.Domain], ttl: float, timeout: float
+    ) -> None:
+        self._fetcher = fetcher
+        self._agent = agent.partition("/")[0]
+        self._exempt = exempt
+        self._ttl = ttl
+        self._timeout = timeout
+        self._entries: dict[str, _Entry] = {}
+        self._flights: Flights[_Entry] = Flights()
+
+    async def check(self, target: Target) -> None:
+        if domains.covers(self._exempt, target.host):
+            return
+        entry = self._entries.get(target.origin)
+        if entry is None or entry.expires <= time.monotonic():
+            entry = await self._flights.join(target.origin, lambda _: self._refresh(target.origin), unheard)
+        if entry.rules and not await asyncio.to_thread(entry.rules.can_fetch, target.href, self._agent):
+            raise RobotsDisallowed(
+                f"the robots.txt of {target.origin} forbids this page; use another source, or add "
+                f"{target.host} to the robots_exempt setting"
+            )
+
+    async def _refresh(self, origin: str) -> _Entry:
+        entry = _Entry(None, time.monotonic() + min(self._ttl, _RETRY_SECONDS))
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(self._timeout):
+                body = await self._download(origin)
+            if body is not None:
+                rules = await asyncio.to_thread(_parse, body) if body else None
+                entry = _Entry(rules, time.monotonic() + self._ttl, entry.weight + len(body))
+        self._entries.pop(origin, None)
+        self._entries[origin] = entry
+        weight = sum(kept.weight for kept in self._entries.values())
+        while weight > _KEPT_BYTES:
+            weight -= self._entries.pop(next(iter(self._entries))).weight
+        return entry
+
+    async def _download(self, origin: str) -> bytes | None:
+        """Empty if the site has no such file; None if it failed to say."""
+        async with self._fetcher.open(urls.parse(f"{origin}/robots.txt"), _plain_text) as (response, _):
+            if 200 <= response.status < 300:
+                body = await response.body(_FETCHED_BYTES)
+                # Half a rule would forbid more than the whole one.
+                return body if len(body) <= _PARSED_BYTES else body[:_PARSED_BYTES].rpartition(b"\n")[0]
+            return None if response.status == 429 or response.status >= 500 else b""
+
+
+async def _plain_text(target: Target) -> Mapping[str, str]:
+    return {"Accept": "text/plain, */*;q=0.5"}
+
+
+def _parse(body: bytes) -> Protego | None:
+    try:
+        return Protego.parse(body.decode("utf-8-sig", errors="replace"))
+    except ValueError:  # It hands rules to urllib, which rejects some.
+        return None

@@ -1,0 +1,62 @@
+"""Parses URLs as a browser does, and refuses the forms that no honest link takes. Pure."""
+
+import re
+from dataclasses import dataclass
+from ipaddress import ip_address
+
+from ada_url import URL, HostType
+
+from webporter.errors import UnsafeUrl
+from webporter.net.addresses import Address
+
+_DEFAULT_PORTS = {"http:": 80, "https:": 443}
+_SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)  # Not the port in host:8443.
+_BARE_HOST = re.compile(r"[^\s/\\?#.:~]+[.:][^\s/\\?#]+(?:[/?#]|$)|localhost(?:/|$)", re.IGNORECASE)
+_SPELLED_HOST = re.compile(r"(?:https?:[/\\]*|[/\\]{2,})([^/\\?#:]*)", re.IGNORECASE)
+_CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    """An http or https URL, percent-encoded exactly once and less its fragment."""
+
+    href: str
+    origin: str
+    host: str
+    port: int
+    literal: Address | None
+
+
+def parse_typed(typed: str) -> Target:
+    """A URL from a caller, who may have left out `https://` or copied it with its brackets."""
+    text = typed.strip()
+    if text[:1] + text[-1:] in ("<>", '""', "''"):
+        text = text[1:-1]
+    if not _SCHEME.match(text):
+        if not _BARE_HOST.match(text):
+            raise UnsafeUrl("that is a path or plain text, not a URL; give one that starts with https://")
+        text = "https://" + text
+    return parse(text)
+
+
+def parse(reference: str, base: str | None = None) -> Target:
+    # What the URL standard ignores must not hide the host's spelling.
+    reference = re.sub(r"[\t\r\n]", "", reference.strip(_CONTROLS_AND_SPACE))
+    try:
+        url = URL(reference, base)
+    except ValueError as error:
+        raise UnsafeUrl("the URL is malformed and cannot be checked; look at its host and port") from error
+    if url.protocol not in _DEFAULT_PORTS:
+        raise UnsafeUrl(f"{url.protocol[:40]} URLs are not read; give an http or https URL")
+    if url.username or url.password:
+        raise UnsafeUrl("the URL holds credentials, which are never sent; remove the part before @")
+    host = url.hostname.strip("[]")
+    if url.host_type == HostType.IPV4 and (spelled := _SPELLED_HOST.match(reference)) and spelled[1] != host:
+        raise UnsafeUrl(f"the host is the address {host} in disguise; write it as four decimal numbers")
+    return Target(
+        href=url.href.partition("#")[0],
+        origin=url.origin,
+        host=host,
+        port=int(url.port or _DEFAULT_PORTS[url.protocol]),
+        literal=None if url.host_type == HostType.DEFAULT else ip_address(host),
+    )
