@@ -1,0 +1,1 @@
+"""The cache: one SQLite file for pages and searches."""

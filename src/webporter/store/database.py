@@ -1,0 +1,157 @@
+"""The connection, its transactions and the bound on its size. SQLite's exceptions end here."""
+
+import asyncio
+import logging
+import os
+import sqlite3
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import aiosqlite
+
+from webporter.errors import Unavailable
+from webporter.store import schema
+
+log = logging.getLogger(__name__)
+
+_IN_MEMORY_BYTES = 32 << 20
+_CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_LEAST_RECENT = """
+    SELECT * FROM (SELECT used_at, id, NULL FROM snapshots ORDER BY used_at LIMIT 1)
+    UNION ALL SELECT * FROM (SELECT stored_at, NULL, key FROM searches ORDER BY stored_at LIMIT 1)
+    ORDER BY 1 LIMIT 1
+"""
+
+
+class CacheFailed(Unavailable):
+    """The cache could not be read or written. A read or a search goes on without it."""
+
+
+class Database:
+    def __init__(self, connection: aiosqlite.Connection, max_bytes: int, problem: str | None = None) -> None:
+        self._connection = connection
+        self._turn = asyncio.Lock()  # Tasks share the connection, and must not see each other's drafts.
+        self._used: dict[str, float] = {}
+        self.max_bytes = max_bytes
+        self.problem = problem
+
+    @classmethod
+    async def open(cls, path: str, max_bytes: int) -> "Database":
+        """A file that cannot be used is left alone, and the cache lives in memory instead."""
+        try:
+            return cls(await _open_or_replace(path), max_bytes)
+        except (schema.NewerFormat, sqlite3.Error, OSError) as error:
+            problem = f"{path} is not in use, so the cache ends with the daemon: {error}"
+            log.warning("%s", problem)
+            return cls(await _connect(":memory:"), min(max_bytes, _IN_MEMORY_BYTES), problem)
+
+    async def close(self) -> None:
+        try:
+            async with self.transaction():
+                pass  # Saves the times of use.
+        except CacheFailed as error:
+            log.warning("%s", error)
+        await self._connection.close()
+
+    async def row(self, query: str, *values: object) -> tuple[Any, ...] | None:
+        async with self._exclusively():
+            rows = await self._connection.execute_fetchall(query, values)
+        return next(map(tuple, rows), None)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
+        """Commit the block's writes, with room made for them."""
+        async with self._exclusively():
+            try:
+                await self._connection.execute("BEGIN IMMEDIATE")
+                used, self._used = self._used, {}
+                await self._connection.executemany(
+                    "UPDATE snapshots SET used_at = ?2 WHERE id = ?1", used.items()
+                )
+                yield self._connection
+                await self._evict()
+                await self._connection.commit()
+            except BaseException:
+                await self._connection.rollback()
+                raise
+
+    def note_use(self, snapshot: str) -> None:
+        """Only eviction needs this, so it waits for the next write, and a cache hit writes nothing."""
+        self._used[snapshot] = time.time()
+
+    async def stats(self) -> dict[str, object]:
+        counts = "SELECT count(DISTINCT url), count(*), (SELECT count(*) FROM searches) FROM snapshots"
+        async with self._exclusively():
+            [(pages, snapshots, searches)] = await self._connection.execute_fetchall(counts)
+            size = await self._size()
+        return {
+            "pages": pages,
+            "snapshots": snapshots,
+            "searches": searches,
+            "bytes": size,
+            "max_bytes": self.max_bytes,
+            "problem": self.problem,
+        }
+
+    async def clear(self) -> dict[str, int]:
+        async with self.transaction() as connection:
+            snapshots = await connection.execute("DELETE FROM snapshots")
+            searches = await connection.execute("DELETE FROM searches")
+        await self.row("PRAGMA wal_checkpoint(TRUNCATE)")
+        return {"snapshots": snapshots.rowcount, "searches": searches.rowcount}
+
+    @asynccontextmanager
+    async def _exclusively(self) -> AsyncIterator[None]:
+        async with self._turn:
+            try:
+                yield
+            except sqlite3.Error as error:
+                raise CacheFailed(
+                    f"the cache failed ({error}); check the disk, or delete cache.sqlite3 in the data folder "
+                    "after `webporter shutdown`"
+                ) from error
+
+    async def _size(self) -> int:
+        [(size,)] = await self._connection.execute_fetchall(
+            "SELECT (page_count - freelist_count) * page_size "
+            "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
+        )
+        return int(size)
+
+    async def _evict(self) -> None:
+        while await self._size() > self.max_bytes:
+            if not (rows := await self._connection.execute_fetchall(_LEAST_RECENT)):
+                return
+            [(_, snapshot, search)] = rows
+            await self._connection.execute("DELETE FROM snapshots WHERE id = ?", (snapshot,))
+            await self._connection.execute("DELETE FROM searches WHERE key = ?", (search,))
+
+
+async def _open_or_replace(path: str) -> aiosqlite.Connection:
+    await asyncio.to_thread(_create_private, path)
+    try:
+        return await _connect(path)
+    except sqlite3.DatabaseError as error:
+        if error.sqlite_errorcode & 0xFF not in _CORRUPT:
+            raise
+    log.warning("the cache is corrupt; it is now %s.corrupt", path)
+    await asyncio.to_thread(os.replace, path, f"{path}.corrupt")
+    await asyncio.to_thread(_create_private, path)
+    return await _connect(path)
+
+
+def _create_private(path: str) -> None:
+    # SQLite gives its journal files the mode of this one.
+    os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+
+
+async def _connect(path: str) -> aiosqlite.Connection:
+    connection = await aiosqlite.connect(path, isolation_level=None)
+    try:
+        await schema.prepare(connection)
+    except BaseException:
+        await connection.close()
+        raise
+    return connection

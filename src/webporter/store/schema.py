@@ -1,0 +1,70 @@
+"""The file's format. Version N is the first N migrations; a released one is never edited."""
+
+from collections.abc import Sequence
+
+import aiosqlite
+
+MIGRATIONS = (
+    """
+    CREATE TABLE snapshots (
+        id TEXT PRIMARY KEY,
+        url TEXT NOT NULL,
+        final_url TEXT NOT NULL,
+        redirects TEXT NOT NULL,  -- a JSON list
+        status INTEGER NOT NULL,
+        content_type TEXT NOT NULL,
+        etag TEXT NOT NULL,
+        last_modified TEXT NOT NULL,
+        size INTEGER NOT NULL,
+        fetched_at REAL NOT NULL,  -- also set by a revalidation
+        used_at REAL NOT NULL
+    );
+    CREATE INDEX snapshots_by_url ON snapshots (url, fetched_at);
+    CREATE INDEX snapshots_by_use ON snapshots (used_at);
+
+    -- Apart from the snapshot, so that changing a time does not write the body again.
+    CREATE TABLE bodies (
+        snapshot TEXT PRIMARY KEY REFERENCES snapshots ON DELETE CASCADE,
+        body BLOB NOT NULL
+    );
+
+    CREATE TABLE documents (
+        snapshot TEXT NOT NULL REFERENCES snapshots ON DELETE CASCADE,
+        options TEXT NOT NULL,
+        engine TEXT NOT NULL,
+        title TEXT NOT NULL,
+        content TEXT NOT NULL,
+        PRIMARY KEY (snapshot, options)
+    );
+
+    CREATE TABLE searches (
+        key TEXT PRIMARY KEY,
+        stored_at REAL NOT NULL,
+        is_partial INTEGER NOT NULL,
+        found BLOB NOT NULL  -- JSON
+    );
+    CREATE INDEX searches_by_age ON searches (stored_at);
+    """,
+)
+
+
+class NewerFormat(Exception):
+    """The file was written by a later version, and must be left as it is."""
+
+
+async def prepare(connection: aiosqlite.Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
+    """Bring the file up to date. Each migration happens wholly or not at all."""
+    [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+    if version > len(migrations):
+        raise NewerFormat(f"its format {version} is newer than this webporter's {len(migrations)}")
+    await connection.executescript(
+        """
+        PRAGMA auto_vacuum = FULL;
+        PRAGMA journal_mode = WAL;
+        PRAGMA synchronous = NORMAL;
+        PRAGMA journal_size_limit = 1048576;
+        PRAGMA foreign_keys = ON;
+        """
+    )
+    for number, script in enumerate(migrations[version:], version + 1):
+        await connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")

@@ -1,0 +1,30 @@
+"""What searches found, by key."""
+
+import time
+
+from webporter.store.database import Database
+
+_PARTIAL_SECONDS = 60
+
+
+class Searches:
+    def __init__(self, database: Database, ttl: float) -> None:
+        self._database = database
+        self._ttl = ttl
+
+    async def get(self, key: str) -> bytes | None:
+        row = await self._database.row("SELECT found, stored_at, is_partial FROM searches WHERE key = ?", key)
+        if row is None:
+            return None
+        found, stored_at, is_partial = row
+        ttl = min(self._ttl, _PARTIAL_SECONDS) if is_partial else self._ttl
+        return found if time.time() - stored_at < ttl else None
+
+    async def put(self, key: str, found: bytes, *, is_partial: bool) -> None:
+        """What was found while some engines failed is kept only briefly."""
+        now = time.time()
+        async with self._database.transaction() as connection:
+            await connection.execute("DELETE FROM searches WHERE stored_at <= ?", (now - self._ttl,))
+            await connection.execute(
+                "INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?)", (key, now, is_partial, found)
+            )
