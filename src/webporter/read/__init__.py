@@ -1,0 +1,1 @@
+"""The read pipeline and its worker pool."""

@@ -1,0 +1,1 @@
+"""Ways to look at part of a document. No I/O."""
