@@ -1,0 +1,1 @@
+"""Searching through SearXNG, and owning its container."""

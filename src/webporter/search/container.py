@@ -1,0 +1,168 @@
+"""The SearXNG container's life: pull, start, health, crash and stop."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+from webporter.errors import Unavailable
+from webporter.progress import Progress
+from webporter.search import files
+from webporter.search.engine_calls import EngineCalls
+from webporter.search.errand import Errand
+from webporter.search.spec import Running, Spec
+
+log = logging.getLogger(__name__)
+
+PULL_SECONDS = 1800
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    image: str
+    port: int
+    settings_file: str
+    secret_file: str
+    startup_timeout: float
+
+
+class Container:
+    """`on_crash` is called when it ends by anything but `stop`."""
+
+    def __init__(
+        self, engine: EngineCalls, recipe: Recipe, is_healthy: Callable[[str], Awaitable[bool]]
+    ) -> None:
+        self._engine = engine
+        self._recipe = recipe
+        self._is_healthy = is_healthy
+        self._transition = asyncio.Lock()
+        self._start: Errand[str] = Errand()
+        self._pull: Errand[None] = Errand()
+        self._watch: asyncio.Task[None] | None = None  # Exists while the container is known to be healthy.
+        self.running: Running | None = None
+        self.on_crash: Callable[[], None] = lambda: None
+
+    async def ready(self, progress: Progress) -> str:
+        """Its URL, once it answers. However many ask together, it starts once."""
+        if self.running and self._watch:
+            return self.running.url
+        return await self._start.join(self._bring_up, progress)
+
+    async def settled(self) -> None:
+        """Wait out a start in progress."""
+        await self._start.settled()
+
+    def doubt(self) -> None:
+        """Make the next `ready` look at the container afresh."""
+        if self._watch:
+            self._watch.cancel()
+            self._watch = None
+
+    async def look(self) -> Running | None:
+        """What the engine says now, whoever started it."""
+        return await self._engine.ask(lambda engine: engine.running(), timeout=5)
+
+    async def adopt(self) -> bool:
+        """Take over a container that an earlier daemon left running."""
+        async with self._transition:
+            self.running = await self.look()
+            return self.running is not None
+
+    async def stop(self) -> bool:
+        """Whether it was running. A start in progress fails."""
+        self.doubt()
+        self._start.abort("SearXNG was stopped while it started; try again")
+        async with self._transition:
+            return await self._stop()
+
+    async def close(self) -> None:
+        self._pull.abort("the daemon is shutting down; try again")
+        if self.running or self._start.is_running:
+            await self.stop()
+
+    async def image_id(self) -> str | None:
+        return await self._engine.ask(lambda engine: engine.image_id(self._recipe.image))
+
+    async def update(self, progress: Progress) -> dict[str, object]:
+        before = await self.image_id()
+        await self._pull.join(self._fetch_image, progress)
+        after = await self.image_id()
+        if after != before and self.running:
+            self.doubt()
+            await self.ready(progress)
+        return {"image": self._recipe.image, "id": after, "updated": after != before}
+
+    async def logs(self, tail: int) -> str:
+        text = await self._engine.ask(lambda engine: engine.logs(tail))
+        if text is None:
+            raise Unavailable("there is no container yet, and so no log; `webporter up` makes one")
+        return text.replace((await self._spec()).secret, "[secret]")
+
+    async def _bring_up(self, progress: Progress) -> str:
+        if await self.image_id() is None:
+            await self._pull.join(self._fetch_image, progress)
+        spec = await self._spec()
+        progress("starting SearXNG")
+        async with self._transition:
+            try:
+                async with asyncio.timeout(self._recipe.startup_timeout):
+                    running = await self._run_until_healthy(spec)
+            except TimeoutError as error:
+                await self._stop()
+                raise Unavailable(
+                    f"SearXNG was not ready after {self._recipe.startup_timeout:g} s; see `webporter logs`, "
+                    "or raise the startup_timeout setting"
+                ) from error
+            self._watch = asyncio.create_task(self._await_crash(running))
+        log.info("SearXNG is ready at %s", running.url)
+        return running.url
+
+    async def _run_until_healthy(self, spec: Spec) -> Running:
+        # One that was already dying when it was found deserves a start of its own.
+        for _ in range(2 if self.running else 1):
+            self.running = await self._engine.change(lambda engine: engine.start(spec))
+            while self.running:
+                if await self._is_healthy(self.running.url):
+                    return self.running
+                await asyncio.sleep(0.1)
+                self.running = await self.look()
+        last_words = (await self.logs(tail=5)).strip()
+        raise Unavailable(
+            f"SearXNG ended as it started. Check {self._recipe.settings_file}; `webporter init "
+            f"--force-templates` restores it. Its last words:\n{last_words}"
+        )
+
+    async def _await_crash(self, running: Running) -> None:
+        with suppress(Unavailable):  # An engine that has gone took its containers along.
+            await self._engine.ask(lambda engine: engine.wait(running), timeout=None)
+        log.warning("SearXNG ended unexpectedly")
+        self._watch = self.running = None
+        self.on_crash()
+
+    async def _stop(self) -> bool:
+        self.doubt()
+        was_running = await self._engine.change(lambda engine: engine.stop())
+        self.running = None
+        if was_running:
+            log.info("SearXNG stopped")
+        return was_running
+
+    async def _fetch_image(self, progress: Progress) -> None:
+        loop = asyncio.get_running_loop()
+
+        def report(message: str) -> None:
+            loop.call_soon_threadsafe(progress, message)
+
+        await self._engine.ask(lambda engine: engine.pull(self._recipe.image, report), PULL_SECONDS)
+
+    async def _spec(self) -> Spec:
+        recipe = self._recipe
+        try:
+            settings = await asyncio.to_thread(files.read_settings, recipe.settings_file)
+            secret = await asyncio.to_thread(files.read_secret, recipe.secret_file)
+        except OSError as error:
+            raise Unavailable(f"cannot use {error.filename}: {error.strerror}; fix or delete it") from error
+        if not secret:
+            raise Unavailable(f"{recipe.secret_file} is empty; delete it, and a new secret is made")
+        return Spec(recipe.image, recipe.port, settings, secret)

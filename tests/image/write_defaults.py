@@ -1,0 +1,28 @@
+"""Give Debian's searx the default settings that it lacks, with stand-ins for webporter's default engines."""
+
+from pathlib import Path
+from urllib.parse import quote
+
+import yaml
+
+ENGINES = ["google cse", "duckduckgo web", "brave", "yandex", "mwmbl", "wikipedia"]
+
+settings = yaml.safe_load(Path("/usr/share/doc/searx/examples/settings.yml").read_text())
+settings["server"].update(port=8080, bind_address="0.0.0.0")
+settings["outgoing"]["request_timeout"] = 10.0
+settings["engines"] = [
+    {
+        "name": name,
+        "engine": "json_engine",
+        "shortcut": f"e{number}",
+        "categories": "general",
+        "enable_http": True,
+        "search_url": f"http://127.0.0.1:18889/{quote(name)}?q={{query}}",
+        "results_query": "items",
+        "url_query": "url",
+        "title_query": "title",
+        "content_query": "content",
+    }
+    for number, name in enumerate(ENGINES)
+]
+Path("/usr/lib/python3/dist-packages/searx/settings.yml").write_text(yaml.safe_dump(settings))
