@@ -1,0 +1,1 @@
+"""The daemon: its settings, its wiring and the RPC server."""

@@ -1,0 +1,78 @@
+"""Lines in and out of one connection, within bounds."""
+
+import asyncio
+import select
+from contextlib import suppress
+
+from webporter.daemon.rpc import LONGEST_LINE
+from webporter.errors import InvalidRequest
+
+_DEAF_SECONDS = 120
+_HANG_UP_CHECK_SECONDS = 0.1
+
+
+class Channel:
+    """The reader's limit must be LONGEST_LINE."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader = reader
+        self._writer = writer
+        self._in_long_line = False
+
+    async def receive(self) -> bytes | None:
+        """The next line, or None once the client has sent its last. A long one is refused, and skipped."""
+        while True:
+            try:
+                line = await self._reader.readuntil()
+            except asyncio.IncompleteReadError as end:
+                return end.partial if end.partial.strip() and not self._in_long_line else None
+            except asyncio.LimitOverrunError as overrun:
+                await self._reader.readexactly(overrun.consumed)
+                if not self._in_long_line:
+                    self._in_long_line = True
+                    raise InvalidRequest(
+                        f"a request may take {LONGEST_LINE} bytes; send a shorter one"
+                    ) from None
+            else:
+                if line.strip() and not self._in_long_line:
+                    return line
+                self._in_long_line = False
+
+    def send(self, message: bytes) -> None:
+        if not self._writer.is_closing():
+            self._writer.write(message + b"\n")
+
+    @property
+    def is_backed_up(self) -> bool:
+        transport = self._writer.transport
+        return transport.get_write_buffer_size() > transport.get_write_buffer_limits()[1]
+
+    async def room(self) -> None:
+        """Wait until the client has taken what was sent. One that never does is dropped."""
+        try:
+            async with asyncio.timeout(_DEAF_SECONDS):
+                await self._writer.drain()
+        except TimeoutError as error:
+            self.abort()
+            raise ConnectionAbortedError from error
+
+    async def hung_up(self) -> None:
+        """Wait until the client has gone altogether. To a reader, that looks the same as a half-close."""
+        while not self._writer.is_closing():
+            watch = select.poll()
+            watch.register(self._writer.get_extra_info("socket"), select.POLLHUP)
+            if watch.poll(0):
+                return
+            await asyncio.sleep(_HANG_UP_CHECK_SECONDS)
+
+    async def close(self, patience: float = _DEAF_SECONDS) -> None:
+        """Deliver what was sent, if the client takes it in time."""
+        self._writer.close()
+        try:
+            with suppress(OSError):  # Which a time-out is, too.
+                await asyncio.wait_for(asyncio.shield(self._writer.wait_closed()), patience)
+        finally:
+            self.abort()
+
+    def abort(self) -> None:
+        self._writer.transport.abort()

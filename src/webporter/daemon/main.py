@@ -1,0 +1,56 @@
+"""The daemon's life, from the lock to the last answer."""
+
+import asyncio
+import logging
+import os
+import resource
+import signal
+from collections.abc import Callable
+from contextlib import AsyncExitStack, suppress
+
+from webporter import __version__, lock
+from webporter.daemon import listener, logs, wiring
+from webporter.daemon.server import MOST_CONNECTIONS, Server
+from webporter.daemon.startup import Startup
+from webporter.paths import Paths
+
+log = logging.getLogger(__name__)
+
+DRAIN_SECONDS = 10
+
+
+def run(paths: Paths, log_file: str | None = None, on_ready: Callable[[], None] = lambda: None) -> None:
+    os.umask(0o077)
+    lock.acquire(paths)
+    startup = Startup.read(paths)
+    os.chdir("/")  # The caller's folder stays free to go, and out of the workers' import path.
+    _raise_descriptor_limit()
+    with logs.writing_to(log_file):
+        asyncio.run(_serve(startup, on_ready))
+        log.info("stopped")
+
+
+async def _serve(startup: Startup, on_ready: Callable[[], None]) -> None:
+    stopping = asyncio.Event()
+    for signal_number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
+    async with AsyncExitStack() as stack:
+        methods = await wiring.assemble(stack, startup, stopping)
+        server = Server(methods.table, on_close=methods.forget)
+        with listener.listening(startup.paths.socket) as socket:
+            accepting = await server.listen(socket)
+            log.info("webporter %s listens at %s, pid %d", __version__, socket.getsockname(), os.getpid())
+            listener.notify_systemd("READY=1")
+            on_ready()
+            await stopping.wait()
+            listener.notify_systemd("STOPPING=1")
+            accepting.close()
+        await server.drain(DRAIN_SECONDS)
+
+
+def _raise_descriptor_limit() -> None:
+    current, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with suppress(ValueError, OSError):
+        resource.setrlimit(
+            resource.RLIMIT_NOFILE, (max(current, min(2 * MOST_CONNECTIONS, ceiling)), ceiling)
+        )

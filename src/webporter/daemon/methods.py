@@ -1,0 +1,159 @@
+"""The method table. A handler's docstring is its summary in the OpenRPC document."""
+
+import asyncio
+import os
+import time
+from collections import Counter
+
+from webporter import __version__, params
+from webporter.daemon import openrpc
+from webporter.daemon.rpc import Caller, Method, Peer
+from webporter.daemon.startup import Startup
+from webporter.read.reader import Reader
+from webporter.results import Found, Page
+from webporter.search.backend import Backend
+from webporter.search.container import PULL_SECONDS
+from webporter.search.gate import Gate
+from webporter.search.searcher import Searcher
+from webporter.store.database import CacheFailed, Database
+
+Json = dict[str, object]
+
+
+class Methods:
+    def __init__(
+        self,
+        startup: Startup,
+        reader: Reader,
+        searcher: Searcher,
+        backend: Backend,
+        gate: Gate,
+        database: Database,
+        stopping: asyncio.Event,
+    ) -> None:
+        self._startup = startup
+        self._reader = reader
+        self._searcher = searcher
+        self._backend = backend
+        self._gate = gate
+        self._database = database
+        self._stopping = stopping
+        self._started = time.monotonic()
+        self._counters = Counter(reads=0, cached_reads=0, searches=0, cached_searches=0)
+        self.table = {
+            "search": Method.of(self.search),
+            "read": Method.of(self.read),
+            "status": Method.of(self.status),
+            "hello": Method.of(self.hello),
+            "lease.acquire": Method.of(self.acquire_lease),
+            "lease.release": Method.of(self.release_lease),
+            "backend.up": Method.of(self.up),
+            "backend.stop": Method.of(self.stop),
+            "backend.logs": Method.of(self.logs),
+            "backend.update": Method.of(self.update),
+            "cache.stats": Method.of(self.cache_stats),
+            "cache.clear": Method.of(self.clear_cache),
+            "shutdown": Method.of(self.shutdown),
+            "cancel": Method.of(self.cancel),
+            "rpc.discover": Method.of(self.discover),
+        }
+
+    def forget(self, peer: Peer) -> None:
+        """A connection has closed."""
+        self._backend.leases.release_where(lambda lease: lease.owner is peer)
+
+    async def search(self, request: params.Search, caller: Caller) -> Found:
+        """Search the web."""
+        found = await self._searcher.search(request, caller.session, caller.progress)
+        self._counters.update(searches=1, cached_searches=found.cached)
+        return found
+
+    async def read(self, request: params.Read, caller: Caller) -> Page:
+        """Read a URL as Markdown."""
+        page = await self._reader.read(request)
+        self._counters.update(reads=1, cached_reads=page.cached)
+        return page
+
+    async def status(self, request: params.Params, caller: Caller) -> Json:
+        """Describe the daemon, SearXNG and the cache."""
+        try:
+            cache = await self._database.stats()
+        except CacheFailed as error:
+            cache = {"problem": error.message}
+        return {
+            "pid": os.getpid(),
+            "version": __version__,
+            "uptime": round(time.monotonic() - self._started),
+            "runtime_dir": self._startup.paths.data,
+            **await self._backend.status(),
+            "leases": self._backend.leases.describe(),
+            "queue": {"running": self._gate.running, "waiting": self._gate.waiting},
+            "cache": cache,
+            "counters": dict(self._counters),
+        }
+
+    async def hello(self, request: params.Hello, caller: Caller) -> Json:
+        """Compare a client's settings with the daemon's. No other method needs this first."""
+        settings = self._startup.settings
+        searching = settings.queue_timeout + 4 * settings.search_timeout * max(1, len(settings.searxng_url))
+        starting = PULL_SECONDS + 2 * settings.startup_timeout
+        return {
+            "version": __version__,
+            "pid": os.getpid(),
+            "differing": self._startup.differing(request.variables),
+            "config_changed": await asyncio.to_thread(self._startup.config_changed),
+            # How long each slow method can take, so that a client knows when to give a daemon up.
+            "deadlines": {
+                "read": settings.read_timeout,
+                "search": searching + (starting if settings.owns_container else 0),
+                **dict.fromkeys(["lease.acquire", "backend.up", "backend.update"], starting),
+            },
+        }
+
+    async def acquire_lease(self, request: params.AcquireLease, caller: Caller) -> Json:
+        """Start SearXNG and keep it running until release, the ttl, or the connection's end."""
+        lease = await self._backend.lease(caller.session, "warm", caller.progress, owner=caller.peer)
+        if request.ttl:
+            self._backend.leases.expire(lease, request.ttl)
+        return {"id": lease.id}
+
+    async def release_lease(self, request: params.ReleaseLease, caller: Caller) -> bool:
+        """End a lease. The result says whether it was held."""
+        return self._backend.leases.release(request.id)
+
+    async def up(self, request: params.Params, caller: Caller) -> Json:
+        """Start SearXNG and keep it running until backend.stop."""
+        return await self._backend.up(caller.session, caller.progress)
+
+    async def stop(self, request: params.Stop, caller: Caller) -> Json:
+        """Stop SearXNG: now, or once the other clients' leases in the result have ended."""
+        return await self._backend.stop(request.force, caller.peer)
+
+    async def logs(self, request: params.Logs, caller: Caller) -> Json:
+        """The end of the container's log."""
+        return {"logs": await self._backend.logs(request.tail)}
+
+    async def update(self, request: params.Params, caller: Caller) -> Json:
+        """Pull the image, and replace a running container if it has changed."""
+        return await self._backend.update(caller.progress)
+
+    async def cache_stats(self, request: params.Params, caller: Caller) -> Json:
+        """Count what the cache holds."""
+        return await self._database.stats()
+
+    async def clear_cache(self, request: params.Params, caller: Caller) -> dict[str, int]:
+        """Empty the cache, and count what went."""
+        return await self._database.clear()
+
+    async def shutdown(self, request: params.Params, caller: Caller) -> Json:
+        """Finish the requests in flight, stop SearXNG and exit."""
+        self._stopping.set()
+        return {"pid": os.getpid()}
+
+    async def cancel(self, request: params.Cancel, caller: Caller) -> bool:
+        """End a request on this connection with code -32800. The result says whether it was in flight."""
+        return caller.peer.cancel(request.id)
+
+    async def discover(self, request: params.Params, caller: Caller) -> Json:
+        """This document."""
+        return openrpc.document(self.table)

@@ -1,0 +1,111 @@
+"""JSON-RPC 2.0 messages, and the shape of a method. No I/O."""
+
+import inspect
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Protocol, get_type_hints
+
+import msgspec
+
+from webporter import loose
+from webporter.errors import Error, InvalidParams, InvalidRequest, MethodNotFound, ParseError
+from webporter.params import Params
+from webporter.progress import Progress
+
+Id = int | float | str | None
+
+LONGEST_LINE = 1 << 20
+LONGEST_BATCH = 1000
+
+
+class Peer(Protocol):
+    """The connection that a call came on."""
+
+    def cancel(self, request_id: Id) -> bool: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    session: str
+    progress: Progress
+    peer: Peer
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    handler: Callable[[Any, Caller], Awaitable[object]]
+    params: type[Params]
+    result: Any
+    summary: str
+
+    @classmethod
+    def of(cls, handler: Callable[[Any, Caller], Awaitable[object]]) -> "Method":
+        """A handler's annotations and docstring are its description."""
+        hints = get_type_hints(handler)
+        return cls(handler, hints["request"], hints["return"], inspect.getdoc(handler) or "")
+
+
+@dataclass(frozen=True, slots=True)
+class Request:
+    """`call` holds the checked parameters, or why there can be no call."""
+
+    id: Id
+    is_notification: bool
+    name: str
+    call: Params | Error
+
+
+def decode(line: bytes, methods: Mapping[str, Method]) -> Request | list[Request]:
+    try:
+        message = msgspec.json.decode(line)
+    except (ValueError, RecursionError) as error:
+        return refused(ParseError(f"the line is not JSON in UTF-8 ({error}); send one message a line"))
+    if not isinstance(message, list):
+        return _request(message, methods)
+    if not 0 < len(message) <= LONGEST_BATCH:
+        return refused(InvalidRequest(f"a batch must hold from 1 to {LONGEST_BATCH} requests"))
+    return [_request(entry, methods) for entry in message]
+
+
+def refused(error: Error, request_id: Id = None) -> Request:
+    return Request(request_id, False, "-", error)
+
+
+def encode_result(request_id: Id, result: object) -> bytes:
+    return msgspec.json.encode({"jsonrpc": "2.0", "id": request_id, "result": result})
+
+
+def encode_error(request_id: Id, error: Error) -> bytes:
+    failure = {"code": error.code, "message": error.message, "data": {"kind": error.kind, **error.details}}
+    return msgspec.json.encode({"jsonrpc": "2.0", "id": request_id, "error": failure})
+
+
+def encode_progress(request_id: Id, message: str) -> bytes:
+    return msgspec.json.encode(
+        {"jsonrpc": "2.0", "method": "progress", "params": {"id": request_id, "message": message}}
+    )
+
+
+def _request(message: object, methods: Mapping[str, Method]) -> Request:
+    match message:
+        case {"id": bool() | list() | dict()}:
+            return refused(InvalidRequest("id must be a number or a string"))
+        case {"jsonrpc": "2.0", "method": str(name)} if isinstance(message, dict):
+            request_id, is_notification = message.get("id"), "id" not in message
+            if name not in methods:
+                missing = MethodNotFound(f"there is no method {name[:80]!r}; {loose.suggest(name, methods)}")
+                return Request(request_id, is_notification, "-", missing)
+            return Request(request_id, is_notification, name, _checked(methods[name], message.get("params")))
+    error = InvalidRequest('a request is an object with "jsonrpc": "2.0" and the name of a "method"')
+    return refused(error, message.get("id") if isinstance(message, dict) else None)
+
+
+def _checked(method: Method, params: object) -> Params | Error:
+    if params is None or params == []:
+        params = {}
+    if not isinstance(params, dict):
+        return InvalidParams("params must be an object: parameters go by name")
+    try:
+        return loose.build(method.params, params)
+    except loose.Misfit as misfit:
+        return InvalidParams(f"the parameter {misfit.name} {misfit.problem}", parameter=misfit.name)

@@ -1,0 +1,72 @@
+"""Accepts the user's connections, and ends them gracefully."""
+
+import asyncio
+import itertools
+import logging
+import os
+import socket
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from webporter import system
+from webporter.daemon import rpc
+from webporter.daemon.channel import Channel
+from webporter.daemon.connection import Connection
+from webporter.errors import Busy, Error, Unavailable
+
+log = logging.getLogger(__name__)
+
+MOST_CONNECTIONS = 2048
+BACKLOG = 1024
+_FAREWELL_SECONDS = 2
+
+
+class Server:
+    def __init__(self, methods: Mapping[str, rpc.Method], on_close: Callable[[rpc.Peer], None]) -> None:
+        self._methods = methods
+        self._on_close = on_close
+        self._numbers = itertools.count(1)
+        self._connections: dict[Connection, tuple[Channel, asyncio.Task[object] | None]] = {}
+
+    async def listen(self, listener: socket.socket) -> asyncio.Server:
+        # From 3.13, closing the server would delete the socket's file, even one that is systemd's.
+        keep_file: dict[str, Any] = {"cleanup_socket": False} if sys.version_info >= (3, 13) else {}
+        return await asyncio.start_unix_server(
+            self._serve, sock=listener, limit=rpc.LONGEST_LINE, backlog=BACKLOG, **keep_file
+        )
+
+    async def drain(self, grace: float) -> None:
+        """Let the requests in flight finish, for up to `grace` seconds, and close every connection."""
+
+        async def end(connection: Connection, channel: Channel, task: asyncio.Task[object] | None) -> None:
+            await connection.drain(grace)
+            await channel.close(_FAREWELL_SECONDS)
+            if task:
+                await task
+
+        while self._connections:
+            await asyncio.gather(*(end(connection, *rest) for connection, rest in self._connections.items()))
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        channel = Channel(reader, writer)
+        if refusal := self._refusal(system.peer_uid(writer.get_extra_info("socket"))):
+            log.warning("refused a connection: %s", refusal)
+            channel.send(rpc.encode_error(None, refusal))
+            return await channel.close(_FAREWELL_SECONDS)
+        connection = Connection(channel, self._methods, f"connection-{next(self._numbers)}")
+        self._connections[connection] = channel, asyncio.current_task()
+        try:
+            await connection.serve()
+        finally:
+            self._on_close(connection)
+            await channel.close()
+            del self._connections[connection]
+        return None
+
+    def _refusal(self, uid: int) -> Error | None:
+        if uid != os.getuid():
+            return Unavailable(f"this daemon serves uid {os.getuid()}, not {uid}; run one of your own")
+        if len(self._connections) >= MOST_CONNECTIONS:
+            return Busy(f"the daemon has {MOST_CONNECTIONS} connections already; close some")
+        return None

@@ -1,0 +1,133 @@
+"""Builds the daemon's parts from its settings. Each is given only what it uses, and closed in reverse."""
+
+import asyncio
+import ssl
+from contextlib import AsyncExitStack
+from ipaddress import ip_network
+
+from webporter.daemon.methods import Methods
+from webporter.daemon.settings import Settings
+from webporter.daemon.startup import Startup
+from webporter.net import urls
+from webporter.net.fetch import Fetcher
+from webporter.net.guard import Guard
+from webporter.net.policy import Policy
+from webporter.net.resolver import Resolver
+from webporter.net.robots import Robots
+from webporter.net.transport import Transport
+from webporter.paths import Paths
+from webporter.read.download import Downloader
+from webporter.read.reader import Reader
+from webporter.read.workers import Workers
+from webporter.search.backend import Backend, External
+from webporter.search.container import Container, Recipe
+from webporter.search.engine_calls import EngineCalls
+from webporter.search.gate import Gate
+from webporter.search.owned import Owned
+from webporter.search.searcher import Searcher
+from webporter.search.searxng import Searxng
+from webporter.store.database import Database
+from webporter.store.searches import Searches
+from webporter.store.snapshots import Snapshots
+
+_ROBOTS_SECONDS = 3
+
+
+async def assemble(stack: AsyncExitStack, startup: Startup, stopping: asyncio.Event) -> Methods:
+    settings, paths = startup.settings, startup.paths
+    database = await Database.open(paths.cache, int(settings.cache_max_bytes))
+    stack.push_async_callback(database.close)
+    tls = tls_context(settings)
+    searxng = make_searxng(settings, tls)
+    stack.push_async_callback(searxng.aclose)
+    backend = make_backend(settings, paths, searxng)
+    backend.open()
+    stack.push_async_callback(backend.close)
+    gate = Gate(
+        slots=settings.search_concurrency,
+        per_minute=settings.search_rate,
+        burst=settings.search_burst,
+        timeout=settings.queue_timeout,
+    )
+    searcher = Searcher(
+        backend,
+        searxng,
+        gate,
+        Searches(database, settings.search_ttl),
+        engines=settings.engines,
+        source=settings.searxng_image if settings.owns_container else " ".join(backend.urls()),
+    )
+    reader = _make_reader(stack, settings, tls, Snapshots(database), backend)
+    return Methods(startup, reader, searcher, backend, gate, database, stopping)
+
+
+def tls_context(settings: Settings) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    context.set_alpn_protocols(["http/1.1"])
+    if settings.ca_file:
+        context.load_verify_locations(settings.ca_file)
+    return context
+
+
+def make_searxng(settings: Settings, tls: ssl.SSLContext) -> Searxng:
+    return Searxng(
+        tls=tls,
+        nameservers=settings.nameservers,
+        user_agent=settings.user_agent,
+        timeout=settings.search_timeout,
+    )
+
+
+def make_container(settings: Settings, paths: Paths, searxng: Searxng) -> Container:
+    recipe = Recipe(
+        settings.searxng_image,
+        settings.searxng_port,
+        paths.searxng_settings,
+        paths.secret,
+        settings.startup_timeout,
+    )
+    return Container(EngineCalls(paths.instance), recipe, searxng.is_healthy)
+
+
+def make_backend(settings: Settings, paths: Paths, searxng: Searxng) -> Backend:
+    if settings.owns_container:
+        return Owned(make_container(settings, paths, searxng), settings.idle_timeout)
+    return External(settings.searxng_url)
+
+
+def _make_reader(
+    stack: AsyncExitStack, settings: Settings, tls: ssl.SSLContext, snapshots: Snapshots, backend: Backend
+) -> Reader:
+    policy = Policy(
+        ports=range(1, 65536) if "*" in settings.allow_ports else set(map(int, settings.allow_ports)),
+        networks=[ip_network(network) for network in settings.allow_networks],
+    )
+    resolver = Resolver(settings.nameservers)
+    stack.push_async_callback(resolver.close)
+    guard = Guard(policy, resolver, searxng=lambda: map(urls.parse, backend.urls()))
+    transport = Transport(
+        tls=tls,
+        user_agent=settings.user_agent,
+        connect_timeout=settings.connect_timeout,
+        per_host=settings.host_concurrency,
+    )
+    stack.push_async_callback(transport.close)
+    fetcher = Fetcher(guard, transport)
+    robots = Robots(
+        fetcher,
+        agent=settings.user_agent,
+        exempt=settings.robots_exempt,
+        ttl=settings.robots_ttl,
+        timeout=min(_ROBOTS_SECONDS, settings.read_timeout / 4),
+    )
+    workers = Workers()
+    stack.push_async_callback(workers.close)
+    return Reader(
+        guard,
+        Downloader(fetcher, robots if settings.respect_robots else None, settings.max_response_bytes),
+        workers,
+        snapshots,
+        timeout=settings.read_timeout,
+        ttl=settings.read_ttl,
+        max_chars=settings.max_chars,
+    )
