@@ -1,0 +1,5 @@
+import sys
+
+from webporter.cli import main
+
+sys.exit(main())

@@ -1,0 +1,50 @@
+"""The commands about SearXNG's container: `up`, `stop`, `update` and `logs`."""
+
+from argparse import Namespace
+
+from webporter.cli import calls, output
+from webporter.client import connect_if_running
+from webporter.errors import InvalidParams
+from webporter.paths import Paths
+
+
+def up(args: Namespace) -> None:
+    result = calls.call(args, "backend.up")
+    print(result["url"])
+    if result["backend"] == "external":
+        output.note("searches go to that instance, so there is no container to start")
+
+
+def stop(args: Namespace) -> None:
+    paths = Paths()
+    if client := connect_if_running(paths):
+        result = calls.call_on(client, args, "backend.stop", "force")
+    else:
+        from webporter.cli.offline import ask_backend
+
+        result = ask_backend(paths, lambda backend: backend.stop(args.force))
+    if result["leases"]:
+        holders = ", ".join(f"{lease['holder']!r} ({lease['kind']})" for lease in result["leases"])
+        print(f"SearXNG stops when these are done with it: {holders}. `webporter stop --force` stops it now.")
+    else:
+        print("SearXNG stopped." if result["stopped"] else "No container was running.")
+
+
+def update(args: Namespace) -> None:
+    result = calls.call(args, "backend.update")
+    print(f"{result['image']} {'was updated' if result['updated'] else 'is up to date'}.")
+
+
+def logs(args: Namespace) -> None:
+    paths = Paths()
+    if client := connect_if_running(paths):
+        print(calls.call_on(client, args, "backend.logs", "tail")["logs"], end="")
+        return
+    from webporter import loose, params
+    from webporter.cli.offline import ask_backend
+
+    try:
+        request = loose.build(params.Logs, {"tail": args.tail})
+    except loose.Misfit as misfit:
+        raise InvalidParams(f"--tail {misfit.problem}") from misfit
+    print(ask_backend(paths, lambda backend: backend.logs(request.tail)), end="")

@@ -1,0 +1,97 @@
+"""Every command with its flags. A flag's `dest` is the name of the parameter that it sets."""
+
+from argparse import ArgumentParser
+
+
+class Command:
+    """`handler` is a function under `cli`, imported only when its command runs."""
+
+    def __init__(self, handler: str, summary: str, *examples: str) -> None:
+        self.handler = handler
+        self.summary = summary
+        self.examples = examples
+
+
+COMMANDS = {
+    "search": Command(
+        "search:run",
+        "Search the web, and print the results as JSON",
+        'search "asyncio TaskGroup cancellation"',
+        'search "wal checkpoint" --allow-domain sqlite.org --limit 3 --text',
+        "search -- -Wextra unused parameter",
+    ),
+    "read": Command(
+        "read:run",
+        "Read a URL as Markdown",
+        "read https://docs.python.org/3/library/asyncio-task.html",
+        "read docs.python.org/3/whatsnew/ --links --max-chars 5000 --json",
+    ),
+    "status": Command("status:run", "Show the daemon, SearXNG and the cache", "status --json"),
+    "doctor": Command("doctor:run", "Find what would keep search or read from working", "doctor"),
+    "init": Command("instance:init", "Write the settings files that are missing", "init", "init --show-path"),
+    "up": Command("backend:up", "Start SearXNG, and keep it running until `stop`", "up"),
+    "stop": Command("backend:stop", "Stop SearXNG once no client needs it", "stop", "stop --force"),
+    "update": Command("backend:update", "Pull the newest SearXNG image", "update"),
+    "logs": Command("backend:logs", "Print the end of SearXNG's log", "logs --tail 20"),
+    "cache": Command("instance:cache", "Count or empty the cache", "cache stats", "cache clear"),
+    "daemon": Command("instance:daemon", "Run the daemon in the foreground", "daemon"),
+    "shutdown": Command("instance:shutdown", "End the daemon, and wait for it", "shutdown"),
+    "service": Command("service:run", "Install or remove the systemd user units", "service install"),
+}
+
+
+def add_flags(command: str, parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    match command:
+        case "search":
+            _add_search_flags(parser)
+        case "read":
+            _add_read_flags(parser)
+        case "status" | "doctor":
+            add("--json", action="store_true", help="print JSON")
+        case "init":
+            add("--force-templates", action="store_true", help="restore SearXNG's settings.yml")
+            add("--show-path", action="store_true", help="print only the data folder")
+        case "stop":
+            add("--force", action="store_true", help="stop now, even if other clients hold leases")
+        case "logs":
+            add("--tail", metavar="N", help="how many lines (default 100)")
+        case "cache":
+            add("action", choices=["stats", "clear"])
+            add("--json", action="store_true", help="print JSON")
+        case "service":
+            add("action", choices=["install", "uninstall"])
+
+
+def _add_search_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+
+    def add_list(flag: str, dest: str, metavar: str, about: str) -> None:
+        add(flag, dest=dest, metavar=metavar, action="append", help=f"{about}; may be repeated")
+
+    add("query", nargs="+", metavar="QUERY", help="what to search for; put -- before a leading dash")
+    add("--limit", metavar="N", help="the most results, from 1 to 50 (default 8)")
+    add("--page", metavar="N", help="which page of the engines' results (default 1)")
+    add_list("--category", "categories", "C", "ask a SearXNG category instead of the default engines")
+    add_list("--engine", "engines", "E", "ask this engine, not with --category")
+    add("--language", metavar="L", help="a code such as en or pt-BR")
+    add("--time", dest="time_range", metavar="SPAN", help="only the last day, week, month or year")
+    add("--safe-search", metavar="N", help="0 is off, 1 moderate, 2 strict")
+    add_list("--allow-domain", "allowed_domains", "D", "keep only results under this domain")
+    add_list("--block-domain", "blocked_domains", "D", "drop results under this domain")
+    add("--fresh", action="store_true", help="ask the engines even if the cache has an answer")
+    add("--pretty", action="store_true", help="indent the JSON")
+    add("--text", action="store_true", help="print a numbered list instead of JSON")
+    add("--json", action="store_true", help="print JSON, which is the default")
+
+
+def _add_read_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("url", metavar="URL", help="an http or https URL; without a scheme, https")
+    add("--max-chars", metavar="N", help="the most characters to print (default 20000)")
+    add("--offset", metavar="N", help="continue a page that was cut")
+    add("--snapshot", metavar="ID", help="read the stored version that an earlier result named")
+    add("--links", action="store_true", help="keep the links' URLs")
+    add("--no-tables", dest="tables", action="store_false", help="leave tables out")
+    add("--fresh", action="store_true", help="fetch the page even if the cache has it")
+    add("--json", action="store_true", help="print the whole result as JSON")

@@ -1,0 +1,23 @@
+"""Reaches the container while no daemon runs, for the commands that must not start one."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+from typing import TypeVar
+
+from webporter.daemon import wiring
+from webporter.daemon.startup import Startup
+from webporter.paths import Paths
+from webporter.search.backend import Backend
+
+T = TypeVar("T")
+
+
+def ask_backend(paths: Paths, question: Callable[[Backend], Awaitable[T]]) -> T:
+    settings = Startup.read(paths).settings
+
+    async def ask() -> T:
+        async with aclosing(wiring.make_searxng(settings, wiring.tls_context(settings))) as searxng:
+            return await question(wiring.make_backend(settings, paths, searxng))
+
+    return asyncio.run(ask())

@@ -1,0 +1,31 @@
+"""Data goes to stdout; diagnostics and progress go to stderr."""
+
+import io
+import json
+import sys
+
+
+def use_utf8() -> None:
+    """Pages come in every script, whatever the locale."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+
+
+def data(value: object, pretty: bool = False) -> None:
+    print(json.dumps(value, ensure_ascii=False, indent=2 if pretty else None))
+
+
+def fields(rows: dict[str, object]) -> None:
+    width = max(map(len, rows)) + 2
+    for name, value in rows.items():
+        print(f"{name + ':':{width}}{value}")
+
+
+def note(message: str) -> None:
+    sys.stdout.flush()
+    print(f"webporter: {message}", file=sys.stderr)
+
+
+def counted(number: int, singular: str, plural: str = "") -> str:
+    return f"{number:,} {singular if number == 1 else plural or singular + 's'}"

@@ -1,0 +1,68 @@
+"""`webporter read`."""
+
+from __future__ import annotations
+
+import os
+import sys
+from argparse import Namespace
+
+from webporter.cli import calls, output
+from webporter.errors import UnsafeUrl
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FLAGS = ("url", "max_chars", "offset", "snapshot", "links", "tables", "fresh")
+
+
+def run(args: Namespace) -> None:
+    # README.md is a valid host name too.
+    if os.path.isfile(args.url):
+        raise UnsafeUrl(f"{args.url} is a local file, which is not read; if you mean a site, add https://")
+    page = calls.call(args, "read", *_FLAGS)
+    if args.json:
+        output.data(page)
+    else:
+        _print_content(page)
+    calls.report_warnings(page)
+    if args.verbose:
+        _explain(page)
+    if page["next_offset"] is not None:
+        span = f"{page['offset']} to {page['next_offset']} of {page['total_characters']}"
+        output.note(f"characters {span}; to continue: {_continuation(args, page)}")
+
+
+def _print_content(page: dict[str, Any]) -> None:
+    """Into a pipe, pieces join exactly and raw text is as the site sent it."""
+    content = page["content"]
+    is_extracted = page["engine"] != "raw"
+    if is_extracted and page["title"] and not page["offset"] and not content.startswith("#"):
+        content = f"# {page['title']}\n\n{content}"
+    is_exact = (page["truncated"] or not is_extracted) and not _shares_a_screen()
+    sys.stdout.write(content if is_exact or content[-1:] in ("", "\n") else content + "\n")
+
+
+def _shares_a_screen() -> bool:
+    return sys.stdout.isatty() or os.path.sameopenfile(sys.stdout.fileno(), sys.stderr.fileno())
+
+
+def _explain(page: dict[str, Any]) -> None:
+    for hop in page["redirects"]:
+        output.note(f"redirected to {hop.partition('?')[0]}")  # A query may hold a token.
+    output.note(
+        f"{page['status']} {page['content_type']}, {page['bytes']:,} bytes, read by the {page['engine']} "
+        f"extractor into {page['total_characters']:,} characters; cache {page['cache_state']}, snapshot "
+        f"{page['snapshot']} of {page['fetched_at']}"
+    )
+
+
+def _continuation(args: Namespace, page: dict[str, Any]) -> str:
+    import shlex
+
+    words = ["webporter", "read", args.url, "--offset", str(page["next_offset"])]
+    words += ["--snapshot", page["snapshot"]]
+    for flag, value in {"--max-chars": args.max_chars, "--session": args.session}.items():
+        words += [flag, value] if value else []
+    switches = {"--links": args.links, "--no-tables": not args.tables, "--json": args.json}
+    return shlex.join(words + [flag for flag, is_on in switches.items() if is_on])

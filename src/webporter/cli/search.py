@@ -1,0 +1,47 @@
+"""`webporter search`."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+
+from webporter.cli import calls, output
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_FLAGS = (
+    "limit", "page", "categories", "engines", "language", "time_range", "safe_search", "allowed_domains",
+    "blocked_domains", "fresh",
+)  # fmt: skip
+_SNIPPET_CHARS = 300
+
+
+def run(args: Namespace) -> None:
+    found = calls.call(args, "search", *_FLAGS, query=" ".join(args.query))
+    if args.text:
+        _print_list(found)
+    else:
+        output.data(found, args.pretty)
+    calls.report_warnings(found)
+    if args.verbose:
+        source = "the cache" if found["cached"] else f"the {found['backend']} backend"
+        output.note(f"{output.counted(len(found['results']), 'result')} from {source}")
+
+
+def _print_list(found: dict[str, Any]) -> None:
+    paragraphs = [f"Answer: {answer}" for answer in found["answers"]]
+    for number, hit in enumerate(found["results"], 1):
+        lines = [hit["title"], hit["url"], (hit["published"] or "")[:10], _shorten(hit["snippet"])]
+        paragraphs.append(f"{number}. " + "\n   ".join(filter(None, lines)))
+    if paragraphs:
+        print("\n\n".join(paragraphs))
+    else:
+        output.note("no results; try " + (", or ".join(map(repr, found["suggestions"][:3])) or "other words"))
+
+
+def _shorten(snippet: str) -> str:
+    if len(snippet) <= _SNIPPET_CHARS:
+        return snippet
+    space = snippet.rfind(" ", _SNIPPET_CHARS - 40, _SNIPPET_CHARS)
+    return snippet[: space if space > 0 else _SNIPPET_CHARS] + "…"
