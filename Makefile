@@ -9,7 +9,7 @@ demo: $(READY)
 	$(BIN)/python contrib/demo/demo.py
 
 test: $(READY)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

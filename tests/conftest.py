@@ -1,0 +1,76 @@
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+from aiohttp.test_utils import RawTestServer
+
+from support.dns import Dns
+from support.guard import loopback_only
+from support.instance import Instance
+from support.site import PRIVATE, PUBLIC, Site
+
+
+def pytest_configure(config):
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of processes start, and would each compile.
+    if config.getoption("markexpr") == "live":
+        return
+    record = tempfile.NamedTemporaryFile(prefix="left-loopback-")  # noqa: SIM115
+    config.add_cleanup(record.close)
+    os.environ[loopback_only.RECORD_VARIABLE] = record.name
+    os.environ["PYTHONPATH"] = str(Path(loopback_only.__file__).parent)
+    loopback_only.install()
+
+
+@pytest.fixture(autouse=True)
+def stays_on_loopback():
+    yield
+    if path := os.environ.get(loopback_only.RECORD_VARIABLE):
+        attempts = Path(path).read_text()
+        Path(path).write_text("")
+        assert not attempts, "traffic tried to leave loopback"
+
+
+@pytest.fixture
+def dns():
+    server = Dns()
+    yield server
+    server.close()
+
+
+@pytest.fixture
+async def make_site():
+    servers = []
+
+    async def make(host=PUBLIC, port=None, tls=None):
+        site = Site()
+        servers.append(RawTestServer(site.handle, host=host, port=port))
+        await servers[-1].start_server(ssl=tls, shutdown_timeout=0.1)
+        site.url, site.port = str(servers[-1].make_url("")), servers[-1].port
+        return site
+
+    yield make
+    for server in servers:
+        await server.close()
+
+
+@pytest.fixture
+async def site(make_site):
+    return await make_site()
+
+
+@pytest.fixture
+async def private_site(make_site):
+    return await make_site(PRIVATE)
+
+
+@pytest.fixture
+async def instance(dns):
+    """It may read `site`, resolves names with `dns`, and finds no container engine."""
+    # pytest's own folders are too deep for a socket's path.
+    with tempfile.TemporaryDirectory(prefix="webporter-") as folder:
+        instance = Instance(folder)
+        instance.set(allow_networks=PUBLIC, allow_ports="*", nameservers=dns.address, search_rate=0)
+        instance.env |= {"DOCKER_HOST": f"unix://{folder}/no-engine.sock", "XDG_CONFIG_HOME": f"{folder}/xdg"}
+        yield instance
+        await instance.close()

@@ -1,0 +1,80 @@
+"""Refuses, and records, any connection or DNS query of this process that would leave loopback."""
+
+import os
+import sys
+from importlib.machinery import PathFinder
+from ipaddress import ip_address
+
+RECORD_VARIABLE = "LOOPBACK_ONLY_RECORD"
+
+
+class LeftLoopback(RuntimeError):
+    pass
+
+
+def install():
+    sys.addaudithook(_audit)
+    if "pycares" in sys.modules:
+        _guard_cares(sys.modules["pycares"])
+    else:
+        sys.meta_path.insert(0, _WatchForCares())
+
+
+def is_loopback(host):
+    try:
+        address = ip_address(host)
+    except ValueError:
+        return False
+    return (getattr(address, "ipv4_mapped", None) or address).is_loopback
+
+
+def _refuse(what):
+    # The code under test may swallow the exception, or run in another process. The record fails the test.
+    with open(os.environ[RECORD_VARIABLE], "a") as record:
+        print(what, file=record)
+    raise LeftLoopback(what)
+
+
+def _audit(event, args):
+    if event in ("socket.connect", "socket.sendto", "socket.sendmsg"):
+        if isinstance(args[1], tuple) and not is_loopback(args[1][0]):
+            _refuse(f"{event} {args[1]}")
+    elif event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        if args[0] is not None and not is_loopback(args[0]):
+            _refuse(f"{event} {args[0]}")
+    elif event in ("socket.gethostbyaddr", "socket.getnameinfo"):
+        _refuse(f"{event} {args[0]}")
+
+
+class _WatchForCares:
+    """c-ares opens its sockets in C, where no audit event fires. Importing it early would slow clients."""
+
+    def find_spec(self, name, path, target=None):
+        if name != "pycares" or (spec := PathFinder.find_spec(name, path)) is None:
+            return None
+        execute = spec.loader.exec_module
+
+        def execute_and_guard(module):
+            execute(module)
+            _guard_cares(module)
+
+        spec.loader.exec_module = execute_and_guard
+        return spec
+
+
+def _guard_cares(pycares):
+    for method in ("getaddrinfo", "gethostbyaddr", "getnameinfo", "query", "search"):
+        setattr(pycares.Channel, method, _guarded(getattr(pycares.Channel, method)))
+
+
+def _guarded(method):
+    def ask(channel, name, *args, **kwargs):
+        if not getattr(channel, "asks_loopback", None):
+            # A server is written with its port. The system's own may forward, even on loopback.
+            hosts_and_ports = [server.rpartition(":") for server in channel.servers]
+            if not all(is_loopback(host.strip("[]")) and port != "53" for host, _, port in hosts_and_ports):
+                _refuse(f"DNS query for {name} to {channel.servers}")
+            channel.asks_loopback = True
+        return method(channel, name, *args, **kwargs)
+
+    return ask
