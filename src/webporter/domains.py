@@ -1,8 +1,11 @@
 """Domain lists, matched on label boundaries."""
 
+import re
 from collections.abc import Iterable
 
 from ada_url import URL
+
+_HOST = re.compile(r"[\w-]+(\.[\w-]+)*|\[[\da-f:]+\]")
 
 
 class Domain(str):
@@ -11,8 +14,11 @@ class Domain(str):
     @classmethod
     def parse(cls, typed: str) -> "Domain":
         """People also type `*.example.com`, `.example.com` or a whole URL."""
-        address = typed if "://" in typed else "https://" + typed.lstrip("*.")
-        return cls(URL(address).hostname.rstrip("."))
+        host = URL("https://" + re.sub(r"^([\w+]+://)?\*?\.?", "", typed)).hostname.rstrip(".")
+        # Anything else would match nothing, and a block list would fail without a word.
+        if not _HOST.fullmatch(host) or ":///" in typed:
+            raise ValueError(f"{typed!r} is not a domain")
+        return cls(host)
 
 
 def covers(domains: Iterable[Domain], host: str) -> bool:
