@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from webporter.errors import EnginesBlocked, SearchFailed, Unavailable
+from webporter.errors import EnginesBlocked, Error, InvalidParams, SearchFailed, Unavailable
 from webporter.progress import Progress
 from webporter.search.leases import Kind, Lease, Leases
 from webporter.search.searxng import shown
@@ -64,13 +64,20 @@ class External(Backend):
         return self.leases.acquire(holder, kind, owner)
 
     async def ask(self, question: Callable[[str], Awaitable[T]], lease: Lease, progress: Progress) -> T:
-        *others, last = self._instances
-        for instance in others:
+        failures: dict[str, Error] = {}
+        for instance in self._instances:
+            if failures:
+                progress(f"trying the next instance, {shown(instance)}")
             try:
                 return await question(instance)
-            except (SearchFailed, EnginesBlocked):
-                progress(f"{shown(instance)} failed; trying the next instance")
-        return await question(last)
+            except (SearchFailed, EnginesBlocked, InvalidParams) as error:  # The next may have the engine.
+                if len(self._instances) == 1:
+                    raise
+                failures[shown(instance)] = error
+        # The search itself is at fault only if every instance says so.
+        chief = min(failures.values(), key=lambda error: isinstance(error, InvalidParams))
+        causes = "".join(f"\n{url}: {error}" for url, error in failures.items())
+        raise type(chief)(f"every instance failed:{causes}", **chief.details) from chief
 
     async def status(self) -> dict[str, object]:
         return {

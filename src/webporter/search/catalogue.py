@@ -19,6 +19,12 @@ class Engine(Struct, frozen=True):
     name: str
     enabled: bool = True
     categories: tuple[str, ...] = ()
+    paging: bool = True
+    time_range_support: bool = True
+
+    def supports(self, request: params.Search) -> bool:
+        """If not, SearXNG skips it without a word."""
+        return (self.paging or request.page == 1) and (self.time_range_support or not request.time_range)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +41,10 @@ class Catalogue(Struct, frozen=True):
     engines: tuple[Engine, ...]
 
     def choose(self, request: params.Search, preferred: Sequence[str]) -> Choice:
+        named = self._name(request, preferred)
+        return Choice(named.form, named.asked & {e.name for e in self.engines if e.supports(request)})
+
+    def _name(self, request: params.Search, preferred: Sequence[str]) -> Choice:
         names = [engine.name for engine in self.engines]
         if request.engines:
             return _by_name(_checked("engine", request.engines, names))

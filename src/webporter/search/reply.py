@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Set
+from html.entities import html5
 
 from msgspec import Struct, field
 
@@ -12,6 +13,7 @@ from webporter.text import one_line
 
 # Only a pair is highlighting. A lone <b>, like Vec<u8>, is what the page is about.
 _HIGHLIGHT = re.compile(r"<(b|strong|em|i|mark|span)(?: [^<>]*)?>([^<]*)</\1>")
+_ENTITY = re.compile(r"&(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w+;)")
 _LONGEST_TEXT = 2000
 
 
@@ -52,6 +54,12 @@ def interpret(reply: Reply, query: str, backend: str, asked: Set[str]) -> Found:
             f"every engine failed: {failures}. Check the network, wait a few minutes, or name other engines",
             engines=failed,
         )
+    warnings = []
+    if failed:
+        warnings.append(Notice("engines_failed", f"results may be missing; these failed: {failures}"))
+    elif not asked and not hits:
+        problem = "none of the chosen engines is enabled and supports this page and time range"
+        warnings.append(Notice("no_engine_asked", f"{problem}; drop the option, or name other engines"))
     answers = (answer if isinstance(answer, str) else answer.answer for answer in reply.answers)
     return Found(
         query=query,
@@ -59,9 +67,7 @@ def interpret(reply: Reply, query: str, backend: str, asked: Set[str]) -> Found:
         answers=[_plain(answer) for answer in answers if answer],
         suggestions=[_plain(text) for text in (*sorted(reply.corrections), *sorted(reply.suggestions))],
         backend=backend,
-        warnings=[Notice("engines_failed", f"results may be missing; these failed: {failures}")]
-        if failed
-        else [],
+        warnings=warnings,
     )
 
 
@@ -83,4 +89,9 @@ def _hits(reply: Reply) -> list[Hit]:
 
 
 def _plain(text: str | None) -> str:
-    return one_line(html.unescape(_HIGHLIGHT.sub(r"\2", (text or "")[:_LONGEST_TEXT])))
+    return one_line(_ENTITY.sub(_unescape, _HIGHLIGHT.sub(r"\2", (text or "")[:_LONGEST_TEXT])))
+
+
+def _unescape(entity: re.Match[str]) -> str:
+    """Whole entities only: left to itself, html.unescape makes `¶ms` of `&params`."""
+    return html.unescape(entity[0]) if entity[1].startswith("#") else html5.get(entity[1], entity[0])

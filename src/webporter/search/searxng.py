@@ -1,6 +1,7 @@
 """SearXNG's HTTP interface. It has a session of its own, apart from the guarded one that reads pages."""
 
 import asyncio
+import json
 import ssl
 import time
 from collections.abc import Mapping, Sequence
@@ -80,7 +81,9 @@ class Searxng:
         if status != 200:
             raise _refusal(instance, status, body)
         try:
-            return msgspec.json.decode(body, type=shape)
+            # An engine may cut a snippet inside an emoji, and msgspec refuses the half that is left.
+            whole = json.dumps(json.loads(body), ensure_ascii=False).encode(errors="ignore")
+            return msgspec.json.decode(whole, type=shape)
         except (ValueError, RecursionError) as error:
             raise SearchFailed(
                 f"{shown(instance)}/{path} did not answer as SearXNG does ({error}); check searxng_url"
