@@ -78,7 +78,8 @@ class Container:
 
     async def close(self) -> None:
         self._pull.abort("the daemon is shutting down; try again")
-        if self.running or self._start.is_running:
+        # The engine has the last word: an adoption or a stop may have been cut short.
+        if self.running or self._start.is_running or await self.look():
             await self.stop()
 
     async def image_id(self) -> str | None:
@@ -88,16 +89,13 @@ class Container:
         before = await self.image_id()
         await self._pull.join(self._fetch_image, progress)
         after = await self.image_id()
-        if after != before and self.running:
-            self.doubt()
-            await self.ready(progress)
         return {"image": self._recipe.image, "id": after, "updated": after != before}
 
     async def logs(self, tail: int) -> str:
         text = await self._engine.ask(lambda engine: engine.logs(tail))
         if text is None:
             raise Unavailable("there is no container yet, and so no log; `webporter up` makes one")
-        return text.replace((await self._spec()).secret, "[secret]")
+        return text
 
     async def _bring_up(self, progress: Progress) -> str:
         if await self.image_id() is None:
@@ -163,6 +161,9 @@ class Container:
             secret = await asyncio.to_thread(files.read_secret, recipe.secret_file)
         except OSError as error:
             raise Unavailable(f"cannot use {error.filename}: {error.strerror}; fix or delete it") from error
-        if not secret:
-            raise Unavailable(f"{recipe.secret_file} is empty; delete it, and a new secret is made")
+        # Docker would quote a secret that it cannot pass on in its error.
+        if not (secret and secret.isascii() and secret.isprintable()):
+            raise Unavailable(
+                f"{recipe.secret_file} is empty or damaged; delete it, and a new secret is made"
+            )
         return Spec(recipe.image, recipe.port, settings, secret)

@@ -11,7 +11,7 @@ from typing import Any
 
 import docker
 import urllib3
-from docker.errors import APIError, DockerException, NotFound
+from docker.errors import APIError, DockerException, NotFound, StreamParseError
 from docker.types import LogConfig
 
 from webporter.errors import Unavailable
@@ -21,6 +21,7 @@ from webporter.text import one_line, visible
 
 INSTANCE_LABEL = "webporter.instance"
 _FINGERPRINT_LABEL = "webporter.fingerprint"
+_SECRET_VARIABLE = "SEARXNG_SECRET"
 _PORT = 8080
 _CALL_SECONDS = 30
 _STOP_SECONDS = 5
@@ -62,6 +63,7 @@ class DockerEngine:
                     reported = time.monotonic()
                     done, total = (sum(column) / 1e6 for column in zip(*layers.values(), strict=True))
                     progress(f"pulling {image}: {done:.0f} of {total:.0f} MB")
+            api.inspect_image(image)  # A stream may also just end.
 
     def running(self) -> Running | None:
         with self._api("look for the container") as api:
@@ -99,9 +101,16 @@ class DockerEngine:
             api.wait(running.id)
 
     def logs(self, tail: int) -> str | None:
+        """Without the secret that the container was given, whatever its file holds by now."""
         with self._api("read the container's log") as api:
-            found = self._inspect(api)
-            return visible(api.logs(found["Id"], tail=tail).decode(errors="replace")) if found else None
+            if (found := self._inspect(api)) is None:
+                return None
+            text = visible(api.logs(found["Id"], tail=tail).decode(errors="replace"))
+        for variable in found["Config"]["Env"]:
+            name, _, value = variable.partition("=")
+            if name == _SECRET_VARIABLE:
+                text = text.replace(value, "[secret]")
+        return text
 
     def _inspect(self, api: docker.APIClient) -> dict[str, Any] | None:
         for container in api.containers(all=True, filters={"label": f"{INSTANCE_LABEL}={self._instance}"}):
@@ -117,7 +126,7 @@ class DockerEngine:
             user="977:977",  # The image's own user, which its entrypoint does not switch to.
             # By default the server binds to ::, and crashes on a host without IPv6.
             environment={
-                "SEARXNG_SECRET": spec.secret,
+                _SECRET_VARIABLE: spec.secret,
                 "FORCE_OWNERSHIP": "false",
                 "GRANIAN_HOST": "0.0.0.0",
             },
@@ -136,7 +145,7 @@ class DockerEngine:
         api = self._client = self._client or _connect()
         try:
             yield api
-        except (DockerException, urllib3.exceptions.HTTPError) as error:
+        except (DockerException, StreamParseError, urllib3.exceptions.HTTPError) as error:
             cause = (isinstance(error, APIError) and error.explanation) or error
             raise Unavailable(f"Docker could not {purpose}: {one_line(str(cause))}; {remedy}") from error
         except OSError as error:  # What requests raises.
@@ -147,7 +156,7 @@ class DockerEngine:
 def _connect() -> docker.APIClient:
     try:
         return docker.from_env(timeout=_CALL_SECONDS).api
-    except (DockerException, OSError) as error:
+    except (DockerException, OSError, ValueError) as error:  # The last is a malformed DOCKER_HOST.
         for url in other_sockets(os.environ):
             with suppress(DockerException):
                 return docker.APIClient(url, timeout=_CALL_SECONDS)

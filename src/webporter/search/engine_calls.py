@@ -38,7 +38,9 @@ class EngineCalls:
 
         threading.Thread(target=run, name="docker-call", daemon=True).start()
         try:
-            return await asyncio.wait_for(asyncio.wrap_future(future), timeout)
+            # Not wait_for, which in Python 3.11 swallows a cancellation that meets the answer.
+            async with asyncio.timeout(timeout):
+                return await asyncio.wrap_future(future)
         except TimeoutError as error:
             raise Unavailable(
                 f"Docker gave no answer in {timeout:g} s; check it with `docker info`"

@@ -40,7 +40,7 @@ def new_secret() -> str:
 
 def read_secret(path: str) -> str:
     write_if_missing(path, new_secret())
-    return Path(path).read_text().strip()
+    return Path(path).read_text(errors="replace").strip()
 
 
 def read_settings(path: str) -> bytes:

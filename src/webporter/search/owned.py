@@ -87,19 +87,23 @@ class Owned(Backend):
 
     async def stop(self, force: bool, owner: object = None) -> dict[str, object]:
         self.leases.release_where(
-            lambda lease: force or lease.kind == "up" or (bool(owner) and lease.owner is owner)
+            lambda lease: force or lease.kind == "up" or (owner is not None and lease.owner is owner)
         )
         if self.leases:
             self._stop_wanted = True
             return {"stopped": False, "leases": self.leases.describe()}
-        self._cancel_idle_timer()
         return {"stopped": await self._container.stop(), "leases": []}
 
     async def logs(self, tail: int) -> str:
         return await self._container.logs(tail)
 
     async def update(self, progress: Progress) -> dict[str, object]:
-        return await self._container.update(progress)
+        outcome = await self._container.update(progress)
+        if self._container.running:
+            # Under a lease, or a replacement that crossed a stop would run for ever.
+            self._container.doubt()
+            self.leases.release((await self.lease("update", "warm", progress)).id)
+        return outcome
 
     async def _url(self, lease: Lease, progress: Progress) -> str:
         if lease not in self.leases:
