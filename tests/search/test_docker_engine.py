@@ -1,0 +1,72 @@
+import asyncio
+import json
+
+import docker
+import pytest
+
+from webporter.errors import Unavailable
+from webporter.progress import unheard
+from webporter.search.docker_engine import DockerEngine, other_sockets
+
+from support.site import article
+
+IMAGE = "searxng.invalid/image"
+
+
+@pytest.mark.parametrize("name", ["docker.sock", "podman/podman.sock"])
+async def test_a_rootless_engine_is_found_when_the_systems_is_missing(engine, folder, monkeypatch, name):
+    (folder / "podman").mkdir()
+    (folder / "docker.sock").touch()  # What a dead engine leaves behind.
+    (folder / "engine.sock").rename(folder / name)
+    monkeypatch.delenv("DOCKER_HOST")
+    monkeypatch.setenv("XDG_RUNTIME_DIR", str(folder))
+    monkeypatch.setattr(docker, "from_env", lambda **_: docker.DockerClient(f"unix://{folder}/system.sock"))
+    assert await asyncio.to_thread(DockerEngine("test").image_id, IMAGE) == engine.image
+
+
+@pytest.mark.parametrize("choice", ["DOCKER_HOST", "DOCKER_CONTEXT"])
+def test_a_chosen_engine_is_never_swapped_for_another(folder, choice):
+    (folder / "docker.sock").touch()
+    assert other_sockets({"XDG_RUNTIME_DIR": str(folder)})
+    assert not other_sockets({"XDG_RUNTIME_DIR": str(folder), choice: "chosen"})
+
+
+@pytest.mark.parametrize("host", ["unix://{}/absent.sock", "tcp://127.0.0.1:port", "nonsense://{}"])
+def test_a_useless_docker_host_is_unavailable(folder, monkeypatch, host):
+    monkeypatch.setenv("DOCKER_HOST", host.format(folder))
+    with pytest.raises(Unavailable, match="DOCKER_HOST"):
+        DockerEngine("test").running()
+
+
+async def test_an_engine_that_comes_back_is_used_again(engine, folder):
+    mine = DockerEngine("test")
+    await asyncio.to_thread(mine.image_id, IMAGE)
+    await engine.close()
+    with pytest.raises(Unavailable):
+        await asyncio.to_thread(mine.image_id, IMAGE)
+    await engine.listen(f"{folder}/engine.sock")
+    assert await asyncio.to_thread(mine.image_id, IMAGE) == engine.image
+
+
+BROKEN_PULLS = {
+    "error-in-the-stream": (json.dumps({"error": "no space left"}), "sha256:old", "no space left"),
+    "cut-inside-an-event": ('{"status": "Downl', "sha256:old", IMAGE),
+    "ends-without-an-image": ('{"status": "Waiting"}', None, "pull"),
+}
+
+
+@pytest.mark.parametrize(("stream", "image", "cause"), BROKEN_PULLS.values(), ids=list(BROKEN_PULLS))
+async def test_a_broken_pull_is_unavailable(engine, stream, image, cause):
+    engine.pull_stream, engine.pulled_image = stream.encode(), image
+    with pytest.raises(Unavailable, match=cause):
+        await asyncio.to_thread(DockerEngine("test").pull, IMAGE, unheard)
+
+
+async def test_without_an_engine_search_names_the_remedies_and_read_works(instance, site):
+    rpc = await instance.rpc()
+    search = await instance.run("search", "lease")
+    assert (search.status, search.json["error"]["kind"]) == (3, "unavailable")
+    assert all(remedy in search.stderr for remedy in ("Docker", "Podman", "searxng_url"))
+    assert (await rpc.call("read", url=site.add("/", article())))["title"] == "Leases"
+    status = await rpc.call("status")
+    assert (status["docker_available"], status["leases"]) == (False, [])

@@ -1,0 +1,31 @@
+import asyncio
+import threading
+
+import pytest
+
+from webporter.errors import Unavailable
+from webporter.search.engine_calls import EngineCalls
+
+
+async def test_a_hung_engine_is_unavailable():
+    freed = threading.Event()
+    with pytest.raises(Unavailable):
+        await EngineCalls("test").ask(lambda engine: freed.wait(), timeout=0.01)
+    freed.set()
+
+
+async def test_a_cancellation_that_meets_the_answer_is_not_lost():
+    threads, freed = asyncio.Queue(), threading.Event()
+    loop = asyncio.get_running_loop()
+
+    def call(engine):
+        loop.call_soon_threadsafe(threads.put_nowait, threading.current_thread())
+        freed.wait()
+
+    asking = asyncio.create_task(EngineCalls("test").ask(call, timeout=60))
+    thread = await threads.get()
+    freed.set()
+    thread.join()  # The answer now waits in the loop's queue, ahead of the cancellation.
+    asking.cancel()
+    await asyncio.wait([asking])
+    assert asking.cancelled()

@@ -1,0 +1,154 @@
+import asyncio
+
+import pytest
+
+from webporter.errors import Unavailable
+from webporter.progress import unheard
+from webporter.search.owned import Owned
+from webporter.search.searxng import Unreachable
+
+from support.instance import until
+
+IDLE = 1000
+
+
+@pytest.fixture
+async def make_backend(make_container):
+    backends = []
+
+    def make(idle_timeout=IDLE):
+        backends.append(Owned(make_container(), idle_timeout))
+        return backends[-1]
+
+    yield make
+    for backend in backends:
+        await backend.close()
+
+
+@pytest.fixture
+async def backend(make_backend):
+    return make_backend()
+
+
+async def use(backend):
+    backend.leases.release((await backend.lease("me", "search", unheard)).id)
+
+
+async def test_idleness_counts_from_the_last_lease(backend, engine, advance):
+    for _ in range(3):
+        await use(backend)
+        await advance(IDLE * 0.6)
+    assert (await backend.status())["searxng_running"]
+    assert engine.calls.count("start") == 1
+    await advance(IDLE * 0.6)
+    await until(lambda: not engine.is_running)
+
+
+async def test_an_idle_timeout_of_zero_is_never(make_backend, engine, advance):
+    backend = make_backend(idle_timeout=0)
+    await use(backend)
+    await advance(100 * IDLE)
+    await use(backend)
+    assert "stop" not in engine.calls
+
+
+async def test_up_holds_one_lease_until_stop(backend, engine, advance):
+    await backend.up("me", unheard)
+    await backend.up("me", unheard)
+    await advance(2 * IDLE)
+    assert [lease["kind"] for lease in backend.leases.describe()] == ["up"]
+    assert await backend.stop(force=False) == {"stopped": True, "leases": []}
+
+
+async def test_the_callers_own_lease_does_not_hold_up_its_stop(backend):
+    connection = object()
+    await backend.lease("me", "warm", unheard, connection)
+    assert (await backend.stop(force=False, owner=connection))["stopped"]
+
+
+async def test_a_lease_taken_during_a_stop_gets_a_running_container(backend, engine):
+    await use(backend)
+    engine.gates["stop"].clear()
+    stopping = asyncio.create_task(backend.stop(force=False))
+    await until(lambda: "stop" in engine.calls)
+    leasing = asyncio.create_task(backend.lease("other", "warm", unheard))
+    engine.gates["stop"].set()
+    await asyncio.gather(stopping, leasing)
+    assert engine.is_running
+
+
+async def test_a_search_that_meets_a_crash_is_asked_again(backend, engine):
+    async def question(url):
+        if engine.calls.count("start") == 1:
+            engine.crash()
+            raise Unreachable("gone")
+        return engine.is_running
+
+    assert await backend.ask(question, await backend.lease("me", "search", unheard), unheard)
+
+
+async def test_a_search_cut_off_by_force_does_not_start_it_again(backend, engine):
+    async def question(url):
+        await backend.stop(force=True)
+        raise Unreachable("gone")
+
+    with pytest.raises(Unavailable):
+        await backend.ask(question, await backend.lease("me", "search", unheard), unheard)
+    assert engine.calls.count("start") == 1
+
+
+async def test_restarts_are_capped_until_the_next_search(backend, engine, monkeypatch, caplog):
+    monkeypatch.setattr("webporter.search.owned._RESTART_DELAYS", (0, 0, 0))
+    await backend.up("me", unheard)
+    for crashes in range(1, 5):
+        await until(lambda crashes=crashes: engine.calls.count("wait") == crashes)
+        engine.crash()
+    await until(lambda: "keeps crashing" in caplog.text)
+    assert not engine.is_running
+    await use(backend)
+    assert engine.is_running
+
+
+async def test_a_container_left_behind_is_stopped_when_idle(make_container, backend, engine, advance):
+    await make_container().ready(unheard)
+    backend.open()
+    await until(backend.urls)
+    await advance(IDLE)
+    await until(lambda: not engine.is_running)
+
+
+async def test_a_container_left_behind_is_stopped_by_an_early_exit(make_container, backend, engine):
+    await make_container().ready(unheard)
+    backend.open()
+    await backend.close()
+    assert not engine.is_running
+
+
+UPDATES = {
+    "newer-image": ("sha256:old", "sha256:new", True, 2),
+    "same-image": ("sha256:old", "sha256:old", False, 1),
+    "pulled-by-hand-before": ("sha256:new", "sha256:new", False, 2),
+}
+
+
+@pytest.mark.parametrize(("local", "remote", "updated", "created"), UPDATES.values(), ids=list(UPDATES))
+async def test_update_leaves_the_newest_image_running(backend, engine, local, remote, updated, created):
+    await backend.up("me", unheard)
+    engine.image, engine.pulled_image = local, remote
+    assert (await backend.update(unheard))["updated"] is updated
+    assert (engine.calls.count("create"), engine.is_running, len(backend.leases)) == (created, True, 1)
+
+
+async def test_update_starts_nothing(backend, engine):
+    assert (await backend.update(unheard))["updated"]
+    assert engine.container is None
+
+
+async def test_an_update_that_crosses_an_idle_stop_leaves_nothing_running(backend, engine, advance):
+    await use(backend)
+    engine.gates["stop"].clear()
+    await advance(IDLE)
+    await until(lambda: "stop" in engine.calls)
+    await backend.update(lambda message: "starting" in message and engine.gates["stop"].set())
+    await advance(IDLE)
+    await until(lambda: not engine.is_running)

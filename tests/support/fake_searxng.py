@@ -1,0 +1,37 @@
+"""A stand-in for SearXNG, on a `Site`."""
+
+import asyncio
+
+from aiohttp import web
+
+
+def reply(*urls, failed=()):
+    return {
+        "results": [{"url": url, "title": "A title", "content": "A snippet"} for url in urls],
+        "unresponsive_engines": [[name, "timeout"] for name in failed],
+    }
+
+
+class FakeSearxng:
+    """It answers each search with `reply`, once `answering` is set."""
+
+    def __init__(self, site):
+        self.site, self.url = site, site.url
+        self.engines = ["brave", "yandex"]
+        self.reply = reply("https://docs.example/")
+        self.answering = asyncio.Event()
+        self.answering.set()
+        site.add("/healthz", "OK")
+        site.add("/config", self._config)
+        site.add("/search", self._search)
+
+    @property
+    def searches(self):
+        return self.site.seen("/search")
+
+    async def _config(self, request):
+        return web.json_response({"engines": [{"name": n, "categories": ["general"]} for n in self.engines]})
+
+    async def _search(self, request):
+        await self.answering.wait()
+        return web.json_response(self.reply)

@@ -1,0 +1,62 @@
+"""An instance's containers, on the caller's own container engine."""
+
+import asyncio
+import json
+import os
+from contextlib import asynccontextmanager
+
+import pytest
+
+from webporter.search.docker_engine import INSTANCE_LABEL
+
+TEST_IMAGE = "webporter-searx-test"
+
+
+async def docker(*words):
+    pipes = dict.fromkeys(["stdout", "stderr"], asyncio.subprocess.PIPE)
+    process = await asyncio.create_subprocess_exec("docker", *words, **pipes)
+    stdout, stderr = await process.communicate()
+    if process.returncode:
+        raise OSError(stderr.decode().strip())
+    return stdout.decode()
+
+
+async def require(*words, remedy):
+    """Skip unless this docker command works. Where a skip must not pass unseen, fail."""
+    try:
+        await docker(*words)
+    except OSError as error:
+        (pytest.fail if os.environ.get("REQUIRE_CONTAINER_TESTS") else pytest.skip)(f"{remedy}: {error}")
+
+
+class Containers:
+    def __init__(self, instance):
+        self._filter = f"--filter=label={INSTANCE_LABEL}={instance.paths.instance}"
+
+    async def ids(self, *flags):
+        return (await docker("ps", "--quiet", self._filter, *flags)).split()
+
+    async def are_stopped(self):
+        return not await self.ids()
+
+    async def only(self):
+        """What the engine knows of the one container, running or not."""
+        [container] = json.loads(await docker("inspect", *await self.ids("--all")))
+        return container
+
+
+@asynccontextmanager
+async def on_real_engine(instance):
+    """Give the instance the caller's engine, and remove what it leaves there."""
+    await require("version", remedy="these tests need Docker and its command")
+    del instance.env["DOCKER_HOST"]
+    instance.env |= {name: value for name, value in os.environ.items() if name == "DOCKER_HOST"}
+    containers = Containers(instance)
+    try:
+        yield containers
+    finally:
+        try:
+            await instance.close()
+        finally:
+            for container in await containers.ids("--all"):
+                await docker("rm", "--force", "--volumes", container)
