@@ -75,4 +75,6 @@ class Channel:
             self.abort()
 
     def abort(self) -> None:
-        self._writer.transport.abort()
+        # asyncio fails on aborting a transport that has flushed its buffer and closed.
+        if not self._writer.is_closing() or self._writer.transport.get_write_buffer_size():
+            self._writer.transport.abort()

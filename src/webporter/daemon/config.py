@@ -22,7 +22,10 @@ def load(file: str, variables: Mapping[str, str]) -> Settings:
     try:
         from_file = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise InvalidParams(f"{file} is not valid TOML: {error}. Text values need quotes") from error
+        raise InvalidParams(
+            f"{file} is not valid TOML: {error}. Each line is `name = value`, with text in straight quotes; "
+            "if it looks right, retype it, as pasting can bring a no-break space"
+        ) from error
     overrides = {name.removeprefix(_PREFIX).lower(): value for name, value in variables.items()}
     try:
         settings = loose.build(Settings, from_file | overrides)

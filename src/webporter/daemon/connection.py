@@ -52,9 +52,14 @@ class Connection:
         await self._cancel_all()
 
     def cancel(self, request_id: Id) -> bool:
+        others = {
+            call: request.id
+            for call, request in self._calls.items()
+            if not request.is_notification and call is not asyncio.current_task()
+        }
         # Loosely, like every argument: "7" also names the request 7.
-        named = [call for call, request in self._calls.items() if request.id == request_id]
-        named = named or [call for call, request in self._calls.items() if str(request.id) == str(request_id)]
+        named = [call for call, its_id in others.items() if its_id == request_id]
+        named = named or [call for call, its_id in others.items() if str(its_id) == str(request_id)]
         return any([call.cancel() for call in named])  # noqa: C419
 
     async def _has_room(self) -> bool:

@@ -29,11 +29,22 @@ def listening(path: str) -> Iterator[socket.socket]:
             raise Unavailable(
                 f"cannot listen at {path}: {error.strerror}; allow that, or set WEBPORTER_DATA_DIR"
             ) from error
+        ours = identity(path)
         try:
             yield listener
         finally:
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+            if identity(path) == ours:  # Else it was deleted, and may be a successor's by now.
+                with suppress(FileNotFoundError):
+                    os.unlink(path)
+
+
+def identity(path: str) -> tuple[int, int] | None:
+    """Differs once the file has been deleted or replaced."""
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
 
 
 def notify_systemd(state: str) -> None:

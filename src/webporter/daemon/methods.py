@@ -148,7 +148,7 @@ class Methods:
     async def shutdown(self, request: params.Params, caller: Caller) -> Json:
         """Finish the requests in flight, stop SearXNG and exit."""
         self._stopping.set()
-        return {"pid": os.getpid()}
+        return {"pid": os.getpid(), "runtime_dir": self._startup.paths.data}
 
     async def cancel(self, request: params.Cancel, caller: Caller) -> bool:
         """End a request on this connection with code -32800. The result says whether it was in flight."""

@@ -1,6 +1,7 @@
 """JSON-RPC 2.0 messages, and the shape of a method. No I/O."""
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol, get_type_hints
@@ -77,12 +78,19 @@ def encode_result(request_id: Id, result: object) -> bytes:
 
 def encode_error(request_id: Id, error: Error) -> bytes:
     failure = {"code": error.code, "message": error.message, "data": {"kind": error.kind, **error.details}}
-    return msgspec.json.encode({"jsonrpc": "2.0", "id": request_id, "error": failure})
+    return _encode_anyhow({"jsonrpc": "2.0", "id": request_id, "error": failure})
 
 
 def encode_progress(request_id: Id, message: str) -> bytes:
-    return msgspec.json.encode(
+    return _encode_anyhow(
         {"jsonrpc": "2.0", "method": "progress", "params": {"id": request_id, "message": message}}
+    )
+
+
+def _encode_anyhow(message: object) -> bytes:
+    """A message may quote a header or a path that is not UTF-8, and must still reach the caller."""
+    return json.dumps(message, ensure_ascii=False, separators=(",", ":"), default=str).encode(
+        errors="replace"
     )
 
 

@@ -5,7 +5,7 @@ from ipaddress import ip_address, ip_network
 
 from ada_url import URL
 
-_SIZE = re.compile(r"(\d+) *(?:([kmg])(i?))?b?", re.IGNORECASE)
+_SIZE = re.compile(r"(\d{1,18}(?:\.\d+)?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
 _WITH_PORT = re.compile(r"(?:\[(.+)\]|([^:]+)):(\d+)")
 
 
@@ -19,10 +19,13 @@ class Size(int):
     @classmethod
     def parse(cls, text: str) -> "Size":
         match = _SIZE.fullmatch(text)
-        if not match or not int(match[1]):
+        if not match:
             raise ValueError(text)
-        power = " kmg".index((match[2] or " ").lower())
-        return cls(int(match[1]) * (1024 if match[3] else 1000) ** power)
+        unit = (1024 if match[3] else 1000) ** " kmg".index((match[2] or " ").lower())
+        size = round(float(match[1]) * unit)
+        if not 0 < size < 1 << 60:
+            raise ValueError(text)
+        return cls(size)
 
 
 class Port(str):

@@ -51,7 +51,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     queue_timeout: Annotated[Seconds, _about("Seconds that a search may wait for its turn")] = 60
     search_concurrency: Annotated[Count, _about("Searches at once, for all clients together")] = 2
     search_rate: Annotated[
-        float, Meta(ge=0), _about("Searches a minute, for all together; 0 is unlimited")
+        float, Meta(ge=0, le=1_000_000), _about("Searches a minute, for all together; 0 is unlimited")
     ] = 30
     search_burst: Annotated[Count, _about("Searches that may go out before the rate applies")] = 10
     search_ttl: Annotated[Lifetime, _about("Seconds that a search stays cached")] = 3600
