@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+import _socket  # The wrapper, `socket`, would add a tenth to the time of a cached read.
 import json
 import os
-import socket
 import time
-from contextlib import ExitStack
 
 from webporter import __version__, lock, system
 from webporter.errors import Error, InvalidParams, Unavailable
@@ -27,9 +26,9 @@ _RESTART = "run `webporter shutdown`, and the next call starts a new one"
 class Client:
     """One connection. `notices` says how the daemon differs from what this client would have started."""
 
-    def __init__(self, connection: socket.socket, paths: Paths) -> None:
+    def __init__(self, connection: _socket.socket, paths: Paths) -> None:
         self._socket = connection
-        self._lines = connection.makefile("rb")
+        self._unread = bytearray()
         self._paths = paths
         self._last_id = 0
         self._deadlines: dict[str, float] = {"hello": 0}
@@ -42,7 +41,6 @@ class Client:
         self.close()
 
     def close(self) -> None:
-        self._lines.close()
         self._socket.close()
 
     def call(self, method: str, on_progress: Callable[[str], None] | None = None, /, **params: object) -> Any:
@@ -52,20 +50,15 @@ class Client:
             params["progress"] = True
         request = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
         self._socket.settimeout(self._deadlines.get(method, _USUAL_SECONDS) + _SPARE_SECONDS)
-        try:
-            self._socket.sendall(json.dumps(request, ensure_ascii=False).encode() + b"\n")
-            while "method" in (message := self._receive()):
-                if on_progress and message["method"] == "progress":
-                    on_progress(message["params"]["message"])
-        except UnicodeEncodeError as error:
-            raise InvalidParams("an argument is not valid text; pass it in UTF-8") from error
-        except TimeoutError as error:
-            raise Unavailable(
-                f"the daemon gave no answer in {self._socket.gettimeout():g} s; end the process that "
-                f"{self._paths.lock} names, and try again"
-            ) from error
-        except OSError as error:
-            raise Unavailable(f"the daemon hung up; try again, or see {self._paths.log}") from error
+        self._send(request)
+        # An interrupted call's answer may come first. A refusal of the line or the connection has no id.
+        while (message := self._receive()).get("id", 0) not in (self._last_id, None):
+            if (
+                on_progress
+                and message.get("method") == "progress"
+                and message["params"]["id"] == self._last_id
+            ):
+                on_progress(message["params"]["message"])
         if failure := message.get("error"):
             raise Error.rebuild(failure["code"], failure["message"], **failure["data"])
         return message["result"]
@@ -84,11 +77,44 @@ class Client:
         if daemon["config_changed"]:
             self.notices.append(f"config.toml has changed since the daemon started; {_RESTART}")
 
+    def _send(self, request: object) -> None:
+        try:
+            self._socket.sendall(json.dumps(request, ensure_ascii=False).encode() + b"\n")
+        except UnicodeEncodeError as error:
+            raise InvalidParams("an argument is not valid text; pass it in UTF-8") from error
+        except ConnectionError:
+            pass  # The daemon may have said why it hung up, and that can still be read.
+        except OSError as error:
+            raise self._lost(error) from error
+
     def _receive(self) -> Any:
-        line = self._lines.readline()
-        if not line.endswith(b"\n"):
-            raise ConnectionResetError
-        return json.loads(line)
+        try:
+            message = json.loads(self._read_line())
+        except OSError as error:
+            raise self._lost(error) from error
+        except ValueError:
+            message = None
+        if not isinstance(message, dict) or "jsonrpc" not in message:
+            raise Unavailable("what answers at the socket is not webporter; check WEBPORTER_SOCKET")
+        return message
+
+    def _read_line(self) -> bytearray:
+        searched = 0
+        while (end := self._unread.find(b"\n", searched)) < 0:
+            searched = len(self._unread)
+            if not (piece := self._socket.recv(1 << 16)):
+                raise ConnectionResetError
+            self._unread += piece
+        line, self._unread = self._unread[:end], self._unread[end + 1 :]
+        return line
+
+    def _lost(self, error: OSError) -> Unavailable:
+        if isinstance(error, TimeoutError):
+            return Unavailable(
+                f"the daemon gave no answer in {self._socket.gettimeout():g} s; end the process that "
+                f"{self._paths.lock} names, and try again"
+            )
+        return Unavailable(f"the daemon hung up; try again, or see {self._paths.log}")
 
 
 def connect(paths: Paths, on_progress: Callable[[str], None] | None = None) -> Client:
@@ -137,29 +163,37 @@ def _dial_instance(paths: Paths) -> Client | None:
 
 def _dial(path: str, paths: Paths, same_user: bool = True) -> Client | None:
     """None means that no daemon serves there now."""
-    check_socket_length(path)
-    with ExitStack() as on_failure:
-        try:
-            connection = socket.socket(socket.AF_UNIX)
-            client = on_failure.enter_context(Client(connection, paths))
-            connection.settimeout(_SPARE_SECONDS)
-            connection.connect(path)
-        except (FileNotFoundError, NotADirectoryError, ConnectionError, BlockingIOError):
-            return None
-        except OSError as error:
-            raise Unavailable(
-                f"cannot connect to the daemon: {error.strerror}. In a sandbox, allow the Unix socket {path}"
-            ) from error
+    if (connection := _open(path)) is None:
+        return None
+    client = Client(connection, paths)
+    try:
         if same_user and system.peer_uid(connection) != os.getuid():
             raise Unavailable(f"{path} is another user's; set WEBPORTER_DATA_DIR to a folder of your own")
-        try:
-            client.greet()
-        except Unavailable as error:
-            if isinstance(error.__cause__, ConnectionError):  # A daemon on its way out.
-                return None
-            raise
-        on_failure.pop_all()
-        return client
+        client.greet()
+    except BaseException as error:
+        client.close()
+        if isinstance(error.__cause__, ConnectionError):  # A daemon on its way out.
+            return None
+        raise
+    return client
+
+
+def _open(path: str) -> _socket.socket | None:
+    check_socket_length(path)
+    connection = None
+    try:
+        connection = _socket.socket(_socket.AF_UNIX)
+        connection.settimeout(_SPARE_SECONDS)
+        connection.connect(path)
+    except OSError as error:
+        if connection:
+            connection.close()
+        if isinstance(error, FileNotFoundError | NotADirectoryError | ConnectionError | BlockingIOError):
+            return None
+        raise Unavailable(
+            f"cannot connect to the daemon: {error.strerror}. In a sandbox, allow the Unix socket {path}"
+        ) from error
+    return connection
 
 
 def _unreachable(paths: Paths) -> Unavailable:

@@ -1,7 +1,7 @@
 """What differs between Linux and macOS. The macOS branches are untested."""
 
+import _socket  # See client.py.
 import os
-import socket
 import sys
 
 LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
@@ -13,12 +13,12 @@ def runtime_folder() -> str:
     return f"{managed}/webporter" if os.path.isdir(managed) else f"/tmp/webporter-{os.getuid()}"
 
 
-def peer_uid(connection: socket.socket) -> int:
+def peer_uid(connection: _socket.socket) -> int:
     """The user at the other end of a Unix socket, as the kernel knows it."""
     if sys.platform == "darwin":
-        credentials = connection.getsockopt(0, socket.LOCAL_PEERCRED, 76)  # struct xucred: version, uid, …
+        credentials = connection.getsockopt(0, _socket.LOCAL_PEERCRED, 76)  # struct xucred: version, uid, …
     else:
-        credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)  # pid, uid, gid
+        credentials = connection.getsockopt(_socket.SOL_SOCKET, _socket.SO_PEERCRED, 12)  # pid, uid, gid
     return int.from_bytes(credentials[4:8], sys.byteorder)
 
 
