@@ -1,5 +1,6 @@
 """The command line. A call to a running daemon imports only the standard library, and little of that."""
 
+import gc
 import os
 import sys
 from importlib import import_module
@@ -12,16 +13,21 @@ _PIPE_CLOSED = 141
 
 
 def main() -> int:
-    output.use_utf8()
+    output.prepare()
     try:
-        status = _run(sys.argv[1:])
-        sys.stdout.flush()
-        return status
+        try:
+            return _run(sys.argv[1:])
+        finally:
+            sys.stdout.flush()  # Also after --help, which ends in SystemExit.
+            gc.freeze()  # Spares the interpreter a last collection, which costs more than a cached read.
     except KeyboardInterrupt:
         return _INTERRUPTED
-    except BrokenPipeError:  # As with `| head`. Python would try to flush again as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _PIPE_CLOSED
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python flushes again as it exits.
+        if isinstance(error, BrokenPipeError):  # As with `| head`.
+            return _PIPE_CLOSED
+        output.note(str(error))  # As with a full disk.
+        return 1
 
 
 def _run(words: list[str]) -> int:

@@ -74,9 +74,11 @@ def end_daemon(paths: Paths) -> bool:
     if client is None:
         return False
     with client:
-        pid = client.call("shutdown")["pid"]
+        daemon = client.call("shutdown")
+    # Through WEBPORTER_SOCKET, it may be another instance's.
+    pid, its_paths = daemon["pid"], Paths({"WEBPORTER_DATA_DIR": daemon["runtime_dir"]})
     deadline = time.monotonic() + _EXIT_SECONDS
-    while (holder := lock.holder(paths)) and holder.pid == pid:
+    while (holder := lock.holder(its_paths)) and holder.pid == pid:
         if time.monotonic() > deadline:
             raise Unavailable(f"the daemon has not ended in {_EXIT_SECONDS} s; end it with `kill -9 {pid}`")
         time.sleep(0.02)

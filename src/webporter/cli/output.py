@@ -2,11 +2,14 @@
 
 import io
 import json
+import os
 import sys
 
 
-def use_utf8() -> None:
-    """Pages come in every script, whatever the locale."""
+def prepare() -> None:
+    """Pages come in every script, whatever the locale. A stream that the caller closed is discarded."""
+    sys.stdout = sys.stdout or open(os.devnull, "w")  # noqa: SIM115
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -69,7 +69,7 @@ def _service_unit(paths: Paths) -> str:
     variables = {name: os.environ[name] for name in _CARRIED_OVER if os.environ.get(name)}
     if not paths.is_default:
         variables["WEBPORTER_DATA_DIR"] = paths.data
-    lines = [f"{_quoted(sys.executable)} -P -m webporter daemon"]
+    lines = [f"{_program(sys.executable)} -P -m webporter daemon"]
     lines += [f"Environment={_quoted(f'{name}={value}')}" for name, value in variables.items()]
     unit = _template("service").replace("webporter.socket", f"{paths.unit}.socket")
     return _assign(unit, "ExecStart", "\n".join(lines))
@@ -81,6 +81,13 @@ def _template(kind: str) -> str:
 
 def _assign(unit: str, key: str, value: str) -> str:
     return re.sub(rf"(?m)^{key}=.*", lambda _: f"{key}={value}", unit)
+
+
+def _program(path: str) -> str:
+    # systemd takes these characters only in an argument, where it expands variables too.
+    if re.search(r"""['"\\$]""", path):
+        return "/usr/bin/env " + _quoted(path).replace("$", "$$")
+    return _quoted(path)
 
 
 def _literal(text: str) -> str:
