@@ -6,6 +6,7 @@ import pytest
 from aiohttp.test_utils import RawTestServer
 
 from support.dns import Dns
+from support.fake_daemon import FakeDaemon
 from support.guard import loopback_only
 from support.instance import Instance
 from support.site import PRIVATE, PUBLIC, Site
@@ -74,3 +75,22 @@ async def instance(dns):
         instance.env |= {"DOCKER_HOST": f"unix://{folder}/no-engine.sock", "XDG_CONFIG_HOME": f"{folder}/xdg"}
         yield instance
         await instance.close()
+
+
+@pytest.fixture
+def inside(instance, monkeypatch):
+    """The instance, with this process in its environment. A variable set with `monkeypatch` adds to that."""
+    for name in os.environ.keys() - instance.env.keys() - {"PYTEST_CURRENT_TEST"}:
+        monkeypatch.delenv(name)
+    for name, value in instance.env.items():
+        monkeypatch.setenv(name, value)
+    return instance
+
+
+@pytest.fixture
+def fake_daemon(inside, monkeypatch):
+    daemon = FakeDaemon(f"{inside.folder}/fake.sock")
+    inside.set(socket=daemon.path)
+    monkeypatch.setenv("WEBPORTER_SOCKET", daemon.path)
+    yield daemon
+    daemon.close()

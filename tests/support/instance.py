@@ -97,13 +97,13 @@ class Instance:
             self.daemon = await asyncio.create_subprocess_exec(*COMMAND, "daemon", env=self.env, stderr=log)
         while self.daemon.returncode is None:
             with suppress(OSError):
-                return await self._connect()
+                return await self.connect()
             await asyncio.sleep(0.01)
         raise AssertionError((self.folder / "stderr.log").read_text())
 
     async def rpc(self):
         """A new connection. The daemon is started if none runs."""
-        return await self._connect() if lock.holder(self.paths) else await self.start()
+        return await self.connect() if lock.holder(self.paths) else await self.start()
 
     async def stop(self, signal_number=signal.SIGTERM):
         """End the daemon, whoever started it."""
@@ -118,7 +118,7 @@ class Instance:
             connection.close()
         await self.stop()
 
-    async def _connect(self):
+    async def connect(self):
         self._connections.append(Rpc(*await asyncio.open_unix_connection(self.paths.socket, limit=1 << 27)))
         return self._connections[-1]
 

@@ -1,0 +1,98 @@
+import re
+
+import pytest
+import trustme
+
+from webporter.daemon import config
+from webporter.daemon.settings import Settings
+from webporter.errors import InvalidParams
+
+
+@pytest.fixture
+def file(tmp_path):
+    return tmp_path / "config.toml"
+
+
+@pytest.fixture
+def load(file):
+    def load(text="", **variables):
+        file.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return config.load(str(file), {f"WEBPORTER_{key.upper()}": value for key, value in variables.items()})
+
+    return load
+
+
+ACCEPTED = {
+    "seconds": ("read_timeout", "2.5", "2.5", 2.5),
+    "boolean": ("respect_robots", "false", "FALSE", False),
+    "list": ("engines", '["google cse", "brave"]', "google cse, brave", ("google cse", "brave")),
+    "ports": ("allow_ports", '[80, "*"]', "80,*", ("80", "*")),
+    "bytes": ("cache_max_bytes", "2048", "2 KiB", 2048),
+    "bytes-as-a-float": ("cache_max_bytes", "1.5e9", "1.5GB", 1_500_000_000),
+    "pasted-size": ("cache_max_bytes", '"2\u00a0kB"', "2k", 2000),
+    "network": ("allow_networks", '"10.0.0.1"', "10.0.0.1/32", ("10.0.0.1/32",)),
+    "name-server": ("nameservers", '"[::1]:5353"', "[::1]:5353", ("[::1]:5353",)),
+    "pasted-url": ("searxng_url", '"http://s.test/x/"', "http://s.test/x/search?q=a", ("http://s.test/x",)),
+}
+
+REFUSED = {
+    "unknown": ("read_timout", "5"),
+    "no-time": ("read_timeout", "0"),
+    "not-a-number": ("read_timeout", "nan"),
+    "endless": ("search_rate", "inf"),
+    "with-a-unit": ("read_timeout", '"5s"'),
+    "no-bytes": ("cache_max_bytes", "0"),
+    "port": ("allow_ports", "65536"),
+    "host-bits": ("allow_networks", '"10.1.2.3/8"'),
+    "name-server-by-name": ("nameservers", '"dns.test"'),
+    "url-without-a-scheme": ("searxng_url", '"localhost:8080"'),
+    "external-without-a-url": ("search_backend", '"external"'),
+    "missing-certificates": ("ca_file", '"missing.pem"'),
+    "header-text": ("user_agent", '"café"'),
+}
+
+
+@pytest.mark.parametrize(("key", "toml", "variable", "meant"), ACCEPTED.values(), ids=list(ACCEPTED))
+def test_the_file_and_the_environment_can_say_the_same(load, key, toml, variable, meant):
+    assert getattr(load(f"{key} = {toml}"), key) == getattr(load(**{key: variable}), key) == meant
+
+
+@pytest.mark.parametrize(("key", "toml"), REFUSED.values(), ids=list(REFUSED))
+def test_a_bad_setting_is_refused_by_name_and_place(load, key, toml):
+    with pytest.raises(InvalidParams, match=r"config\.toml, line 3\b") as caught:
+        load(f"# {key} = 1\r\nmax_chars = 5\r\n{key} = {toml}\r\n")
+    assert caught.value.details["setting"] == key
+    with pytest.raises(InvalidParams, match=f"WEBPORTER_{key.upper()}"):
+        load(**{key: toml.strip('"')})
+
+
+def test_the_environment_overrides_the_file(load):
+    settings = load("max_chars = 5\nread_ttl = 6", max_chars="7")
+    assert (settings.max_chars, settings.read_ttl) == (7, 6)
+
+
+def test_a_file_saved_on_windows_reads_the_same(load):
+    assert load("\ufeffmax_chars = 5\r\n# né\r\n") == Settings(max_chars=5)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"), [(b"\nengines = brave", "line 2"), ("max_chars = 5".encode("utf-16"), "UTF-8")]
+)
+def test_a_file_that_is_not_toml_is_refused_with_the_cause(load, content, cause):
+    with pytest.raises(InvalidParams, match=cause):
+        load(content)
+
+
+def test_no_file_means_the_defaults(file):
+    assert config.load(str(file), {}) == Settings()
+
+
+def test_the_template_holds_every_setting_at_its_default(load):
+    uncommented, count = re.subn(r"(?m)^# (?=\w+ = )", "", config.template())
+    assert count == len(Settings.__struct_fields__)
+    assert load(config.template()) == load(uncommented) == Settings()
+
+
+def test_a_relative_ca_file_is_beside_the_config(load, tmp_path):
+    trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
+    assert load('ca_file = "ca.pem"').ca_file == str(tmp_path / "ca.pem")

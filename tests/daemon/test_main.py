@@ -1,0 +1,40 @@
+import asyncio
+import json
+import os
+import stat
+
+import pytest
+from aiohttp import web
+
+from support.instance import until
+
+
+async def test_sigterm_lets_a_read_in_flight_finish(instance, site):
+    go = asyncio.Event()
+
+    async def slow(request):
+        await go.wait()
+        return web.Response(text="worth the wait")
+
+    rpc, idle = await instance.start(), await instance.rpc()
+    assert stat.S_IMODE(os.stat(instance.paths.socket).st_mode) == 0o600
+    rpc.send("read", url=site.add("/slow", slow))
+    await until(lambda: site.seen("/slow"))
+    instance.daemon.terminate()
+    assert await idle.reader.read() == b""
+    assert not (instance.folder / "daemon.sock").exists()
+    go.set()
+    assert json.loads(await rpc.reader.read())["result"]["content"] == "worth the wait"
+    assert await instance.daemon.wait() == 0
+    assert "Traceback" not in (instance.folder / "stderr.log").read_text()
+
+
+@pytest.mark.parametrize("file", ["daemon.sock", "daemon.lock"])
+async def test_a_daemon_that_no_client_could_end_makes_way(instance, file):
+    await (await instance.start()).call("hello")
+    (instance.folder / file).unlink()
+    try:
+        assert await asyncio.wait_for(instance.daemon.wait(), 30) == 0
+    finally:
+        if instance.daemon.returncode is None:
+            instance.daemon.kill()

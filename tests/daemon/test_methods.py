@@ -1,0 +1,78 @@
+import asyncio
+import json
+import re
+from contextlib import AsyncExitStack
+
+import pytest
+
+from webporter.daemon import wiring
+from webporter.daemon.listener import listening
+from webporter.daemon.server import Server
+from webporter.daemon.startup import Startup
+from webporter.paths import setting_variables
+
+from support.instance import until
+
+# Add to this list; never remove.
+METHODS = """
+    search read status hello lease.acquire lease.release backend.up backend.stop backend.logs backend.update
+    cache.stats cache.clear shutdown cancel rpc.discover
+"""
+
+
+@pytest.fixture
+async def rpc(inside, site, monkeypatch):
+    """The whole daemon in this process, with an external SearXNG that is never asked."""
+    monkeypatch.setenv("WEBPORTER_SEARXNG_URL", site.url)
+    async with AsyncExitStack() as stack:
+        methods = await wiring.assemble(stack, Startup.read(inside.paths), asyncio.Event())
+        server = Server(methods.table, methods.forget)
+        stack.push_async_callback(server.drain, 0)
+        stack.callback((await server.listen(stack.enter_context(listening(inside.paths.socket)))).close)
+        yield await inside.connect()
+
+
+async def test_discovery_describes_every_method_ever_published(rpc):
+    document = await rpc.call("rpc.discover")
+    methods = {method["name"]: method for method in document["methods"]}
+    assert methods.keys() == set(METHODS.split())
+    assert all(method["summary"] for method in methods.values())
+    assert [param["name"] for param in methods["read"]["params"] if param["required"]] == ["url"]
+    references = set(re.findall(r"#/components/schemas/(\w+)", json.dumps(document)))
+    assert {"Page", "Found"} <= references <= document["components"]["schemas"].keys()
+
+
+async def test_status_has_the_promised_fields(rpc):
+    promised = "pid version searxng_running url docker_available runtime_dir leases queue cache counters"
+    assert set(promised.split()) <= (await rpc.call("status")).keys()
+
+
+async def test_hello_names_the_variables_that_differ(rpc):
+    variables = setting_variables()
+    assert (await rpc.call("hello", variables=variables))["differing"] == []
+    del variables["WEBPORTER_SEARCH_RATE"]
+    hello = await rpc.call(
+        "hello", variables=variables | {"WEBPORTER_ALLOW_PORTS": "1", "WEBPORTER_NEW": "1"}
+    )
+    assert hello["differing"] == ["WEBPORTER_ALLOW_PORTS", "WEBPORTER_NEW", "WEBPORTER_SEARCH_RATE"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_changed"), [("# A comment", False), ("max_chars = 5", True), ("[", True)]
+)
+async def test_hello_notices_a_changed_setting_in_the_file(rpc, inside, text, is_changed):
+    (inside.folder / "config.toml").write_text(text)
+    assert (await rpc.call("hello"))["config_changed"] is is_changed
+
+
+async def test_a_lease_ends_on_release_at_its_ttl_or_with_its_connection(rpc, inside):
+    async def only_ours_is_left():
+        return [lease["holder"] for lease in (await rpc.call("status"))["leases"]] == ["ours"]
+
+    lease = await rpc.call("lease.acquire", session="ours")
+    await rpc.call("lease.acquire", ttl="0.01")
+    other = await inside.connect()
+    await other.call("lease.acquire")
+    other.close()
+    await until(only_ours_is_left)
+    assert [await rpc.call("lease.release", id=lease["id"]) for _ in range(2)] == [True, False]
