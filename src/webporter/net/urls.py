@@ -58,5 +58,13 @@ def parse(reference: str, base: str | None = None) -> Target:
         origin=url.origin,
         host=host,
         port=int(url.port or _DEFAULT_PORTS[url.protocol]),
-        literal=None if url.host_type == HostType.DEFAULT else ip_address(host),
+        literal=_literal(host),
     )
+
+
+def _literal(host: str) -> Address | None:
+    # ada's host_type tells only of a host in the reference itself, not of one taken from the base.
+    try:
+        return ip_address(host)
+    except ValueError:
+        return None
