@@ -20,6 +20,7 @@ else:
 
 ACCEPTED = "gzip, deflate, br, zstd"
 _MOST_LAYERS = 3
+_MOST_MEMBERS = 10_000  # Empty ones never reach the limit, and no deadline stops a thread.
 _SLICE = 16_384  # Keeps `unused_data`, which is a copy, small.
 
 
@@ -59,11 +60,13 @@ def decode(body: bytes, content_encoding: str, limit: int) -> bytes:
 def _members(start: Callable[[], _Stream], magic: tuple[bytes, ...], body: bytes, limit: int) -> bytes:
     """Decode one member after another, and stop a byte past the limit. Like browsers, skip trailing junk."""
     decoded = bytearray()
-    position, stream = 0, start()
+    position, members, stream = 0, 1, start()
     while len(decoded) <= limit:
         if stream.eof:
             if not body.startswith(magic, position):
                 break
+            if (members := members + 1) > _MOST_MEMBERS:
+                raise FetchFailed("the site's compressed stream has too many parts; try another source")
             stream = start()
         if not (piece := body[position : position + _SLICE]):
             raise EOFError
