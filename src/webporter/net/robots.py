@@ -34,7 +34,7 @@ class Robots:
         self, fetcher: Fetcher, *, agent: str, exempt: Sequence[domains.Domain], ttl: float, timeout: float
     ) -> None:
         self._fetcher = fetcher
-        self._agent = agent.partition("/")[0]
+        self._agent = _product(agent)
         self._exempt = exempt
         self._ttl = ttl
         self._timeout = timeout
@@ -59,7 +59,7 @@ class Robots:
             async with asyncio.timeout(self._timeout):
                 body = await self._download(origin)
             if body is not None:
-                rules = await asyncio.to_thread(_parse, body) if body else None
+                rules = await asyncio.to_thread(_parse, body, self._agent) if body else None
                 entry = _Entry(rules, time.monotonic() + self._ttl, entry.weight + len(body))
         self._entries.pop(origin, None)
         self._entries[origin] = entry
@@ -82,8 +82,37 @@ async def _plain_text(target: Target) -> Mapping[str, str]:
     return {"Accept": "text/plain, */*;q=0.5"}
 
 
-def _parse(body: bytes) -> Protego | None:
+def _product(agent: str) -> str:
+    return agent.partition("/")[0].strip().lower()
+
+
+def _parse(body: bytes, agent: str) -> Protego | None:
     try:
-        return Protego.parse(body.decode("utf-8-sig", errors="replace"))
+        return Protego.parse("\n".join(["User-agent: *", *_lines_for(agent, body)]))
     except ValueError:  # It hands rules to urllib, which rejects some.
         return None
+
+
+def _lines_for(agent: str, body: bytes) -> list[str]:
+    """Those of the groups that name this agent, or else of the groups for everyone.
+
+    Protego would copy each rule for every agent of its group, and a small file could take gigabytes.
+    """
+    kept: dict[str, list[str]] = {}
+    named: set[str] = set()
+    has_rules = False
+    for line in body.decode("utf-8-sig", errors="replace").splitlines():
+        field, colon, value = line.partition("#")[0].lower().partition(":")
+        if not colon or "sitemap" in field:
+            continue
+        if "agent" not in field:
+            has_rules = True
+            for name in named:
+                kept[name].append(line)
+            continue
+        if has_rules:
+            named, has_rules = set(), False
+        if (name := _product(value)) in (agent, "*"):
+            named.add(name)
+            kept.setdefault(name, [])
+    return kept.get(agent, kept.get("*", []))

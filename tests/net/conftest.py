@@ -1,0 +1,69 @@
+import asyncio
+import ssl
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from ipaddress import ip_network
+
+import pytest
+
+from webporter.net import urls
+from webporter.net.fetch import Fetcher
+from webporter.net.guard import Guard
+from webporter.net.policy import Policy
+from webporter.net.resolver import Resolver
+from webporter.net.transport import Transport
+
+from support.site import PUBLIC
+
+
+@dataclass
+class Client:
+    fetcher: Fetcher
+    redirects: list[str] | None = None
+
+    async def get(self, url, limit=1 << 20):
+        async def no_headers(hop):
+            return {}
+
+        async with self.fetcher.open(urls.parse(url), no_headers) as (response, self.redirects):
+            return await response.body(limit)
+
+
+@pytest.fixture
+async def make_client(dns):
+    async with AsyncExitStack() as stack:
+
+        def make(networks=(PUBLIC,), ports=range(1, 65536), searxng=(), ca=None, connect_timeout=30):
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+            if ca:
+                ca.configure_trust(tls)
+            resolver = Resolver([dns.address])
+            stack.push_async_callback(resolver.close)
+            transport = Transport(tls=tls, user_agent="porter/1", connect_timeout=connect_timeout, per_host=6)
+            stack.push_async_callback(transport.close)
+            policy = Policy(ports, [ip_network(network) for network in networks])
+            return Client(Fetcher(Guard(policy, resolver, lambda: map(urls.parse, searxng)), transport))
+
+        yield make
+
+
+@pytest.fixture
+async def client(make_client):
+    return make_client()
+
+
+@pytest.fixture
+async def raw_site():
+    """Serve bytes that no HTTP library would send, and hang up. Gives the URL."""
+    async with AsyncExitStack() as stack:
+
+        async def serve(reply):
+            async def answer(reader, writer):
+                await reader.readuntil(b"\r\n\r\n")
+                writer.write(reply)
+                writer.close()
+
+            server = await stack.enter_async_context(await asyncio.start_server(answer, PUBLIC))
+            return f"http://{PUBLIC}:{server.sockets[0].getsockname()[1]}/"
+
+        yield serve

@@ -1,0 +1,159 @@
+import asyncio
+import tracemalloc
+from types import SimpleNamespace
+
+import pytest
+
+from webporter.domains import Domain
+from webporter.errors import RobotsDisallowed
+from webporter.net import robots as module
+from webporter.net import urls
+from webporter.net.robots import Robots
+
+from support.site import PUBLIC
+
+CLOSED = "User-agent: *\nDisallow: /\n"
+DAY = 86400
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr(module, "time", clock)
+    return clock
+
+
+def judge(client, exempt=(), timeout=30):
+    robots = Robots(client.fetcher, agent="porter/1", exempt=exempt, ttl=DAY, timeout=timeout)
+
+    async def allows(url):
+        try:
+            await robots.check(urls.parse(url))
+        except RobotsDisallowed:
+            return False
+        return True
+
+    return allows
+
+
+# The file, a path that it allows, and one that it forbids.
+RULES = {
+    "prefix": ("User-agent: *\nDisallow: /private", "/public", "/private/a"),
+    "our-own-group": (CLOSED + "\nUser-agent: Porter\nDisallow: /b", "/a", "/b"),
+    "another-agents-group": ("User-agent: other\nDisallow: /\n\nUser-agent: *\nDisallow: /b", "/a", "/b"),
+    "shared-group": ("User-agent: a\nUser-agent: porter/2 # us\n\nUser-agent: b\nDisallow: /b", "/a", "/b"),
+    "split-group": (
+        "User-agent: *\nDisallow: /c\nUser-agent: a\nDisallow: /a\nUser-agent: *\nDisallow: /b",
+        "/a",
+        "/b",
+    ),
+    "part-of-our-name": ("User-agent: port\nDisallow: /a\nUser-agent: *\nDisallow: /b", "/a", "/b"),
+    "rule-before-any-group": ("Disallow: /a\nUser-agent: *\nDisallow: /b", "/a", "/b"),
+    "capitals-in-the-path": ("USER-AGENT: *\nDISALLOW: /B", "/b", "/B"),
+    "longest-match": (CLOSED + "Allow: /docs/", "/docs/a", "/doc"),
+    "wildcards": ("User-agent: *\nDisallow: /*?print$", "/a?printer", "/a?print"),
+    "non-ascii": ("User-agent: *\nDisallow: /é", "/e", "/é"),
+    "byte-order-mark": ("\ufeffUser-agent: *\r\nDisallow: /b\r\n", "/a", "/b"),
+    "bad-bytes": (b"# caf\xe9\nUser-agent: *\nDisallow: /b", "/a", "/b"),
+    "bad-rule": ("User-agent: *\nDisallow: //[x\nDisallow: http://[\nDisallow: /b", "/a", "/b"),
+    "bad-extras": (
+        "User-agent: *\nCrawl-delay: x\nRequest-rate: 1/\nVisit-time: 9\nDisallow: /b",
+        "/a",
+        "/b",
+    ),
+    "odd-path": ("User-agent: *\nDisallow: /b", "//[x", "/b"),
+    "cut-at-a-line": (
+        "User-agent: *\nDisallow: /b\n#".ljust((512 << 10) - 12) + "\nDisallow: /c",
+        "/a",
+        "/b",
+    ),
+}
+
+
+@pytest.mark.parametrize(("text", "allowed", "forbidden"), RULES.values(), ids=list(RULES))
+async def test_the_rules_are_obeyed(client, site, text, allowed, forbidden):
+    site.add("/robots.txt", text)
+    allows = judge(client)
+    assert await allows(site.url + allowed)
+    assert not await allows(site.url + forbidden)
+
+
+async def test_rules_are_not_multiplied_by_the_agents_that_share_them(client, site):
+    agents = "".join(f"User-agent: bot{number}\n" for number in range(500))
+    site.add("/robots.txt", agents + CLOSED + "".join(f"Allow: /{number}\n" for number in range(500)))
+    allows = judge(client)
+    tracemalloc.start()
+    try:
+        assert not await allows(site.url)
+        assert tracemalloc.get_traced_memory()[1] < 4 << 20
+    finally:
+        tracemalloc.stop()
+
+
+async def test_it_is_fetched_once_per_origin_per_day(client, site, make_site, clock):
+    site.add("/robots.txt", CLOSED)
+    other, allows = await make_site(), judge(client)
+    assert not any(await asyncio.gather(*(allows(f"{site.url}/{page}") for page in range(8))))
+    assert await allows(other.url)
+    site.add("/robots.txt", "")
+    clock.now = DAY - 1
+    assert (await allows(site.url), await allows(other.url)) == (False, True)
+    assert (len(site.requests), len(other.requests)) == (1, 1)
+    clock.now = DAY
+    assert await allows(site.url)
+
+
+FAULTS = {
+    "forbidden": {"status": 403},
+    "missing": {"status": 404},
+    "down": {"status": 503},
+    "corrupt": {"headers": {"Content-Encoding": "gzip"}},
+    "redirect-loop": {"status": 302, "headers": {"Location": "/robots.txt"}},
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS.values(), ids=list(FAULTS))
+async def test_a_broken_one_allows_everything(client, site, fault):
+    site.add("/robots.txt", CLOSED, **fault)
+    assert await judge(client)(site.url)
+
+
+async def test_a_slow_one_allows_everything(client, site):
+    site.add("/robots.txt", lambda request: asyncio.Event().wait())
+    assert await judge(client, timeout=0.05)(site.url)
+
+
+async def test_an_outage_is_remembered_but_not_for_the_day(client, site, clock):
+    site.add("/robots.txt", status=503)
+    allows = judge(client)
+    assert await allows(site.url)
+    site.add("/robots.txt", CLOSED)
+    assert await allows(site.url)
+    clock.now = 3600
+    assert not await allows(site.url)
+
+
+async def test_its_redirects_are_followed_only_where_it_is_safe(client, site, private_site):
+    site.redirect("/robots.txt", site.add("/rules.txt", CLOSED))
+    assert not await judge(client)(site.url)
+    site.redirect("/robots.txt", private_site.add("/robots.txt", CLOSED))
+    assert await judge(client)(site.url)
+    assert not private_site.requests
+
+
+async def test_an_exempt_domain_is_not_asked(client, site, dns):
+    site.add("/robots.txt", CLOSED)
+    dns.add("www.docs.test", PUBLIC)
+    dns.add("otherdocs.test", PUBLIC)
+    allows = judge(client, exempt=[Domain("docs.test")])
+    assert await allows(f"http://www.docs.test:{site.port}/")
+    assert not site.requests
+    assert not await allows(f"http://otherdocs.test:{site.port}/")
+
+
+async def test_the_oldest_files_are_forgotten_when_there_are_too_many(client, make_site, monkeypatch):
+    monkeypatch.setattr(module, "_KEPT_BYTES", 2500)
+    sites, allows = [await make_site() for _ in range(3)], judge(client)
+    for site in (*sites, *reversed(sites)):
+        await allows(site.url)
+    assert [len(site.requests) for site in sites] == [2, 1, 1]
