@@ -1,0 +1,72 @@
+from ipaddress import ip_address, ip_network
+
+import pytest
+
+from webporter.errors import UnsafeUrl
+from webporter.net import urls
+from webporter.net.addresses import Reason
+from webporter.net.policy import Policy, same_local_host
+
+POLICY = Policy({80, 443}, [ip_network("10.1.0.0/16"), ip_network("127.0.0.2")])
+NAME = urls.parse("https://docs.example/")
+
+
+def addresses(text):
+    return tuple(map(ip_address, text.split()))
+
+
+REFUSED_URLS = {
+    "localhost": ("http://localhost/", Reason.LOOPBACK),
+    "localhost-in-capitals-with-a-dot": ("http://LOCALHOST./", Reason.LOOPBACK),
+    "below-localhost": ("http://app.localhost/", Reason.LOOPBACK),
+    "metadata": ("http://169.254.169.254/", Reason.METADATA),
+    "ipv6": ("http://[::1]/", Reason.LOOPBACK),
+    "mapped": ("http://[::ffff:192.168.0.1]/", Reason.PRIVATE),
+    "port": ("http://docs.example:22/", None),
+    "port-zero": ("http://docs.example:0/", None),
+    "port-in-an-allowed-network": ("http://10.1.0.1:6379/", None),
+}
+
+
+@pytest.mark.parametrize(("url", "reason"), REFUSED_URLS.values(), ids=list(REFUSED_URLS))
+def test_some_urls_are_refused_without_dns(url, reason):
+    with pytest.raises(UnsafeUrl) as caught:
+        POLICY.check(urls.parse(url))
+    assert caught.value.details.get("reason") is reason
+
+
+REFUSED_ANSWERS = {
+    "bad-first": ("192.168.0.1 11.0.0.1", Reason.PRIVATE),
+    "bad-last": ("11.0.0.1 2600::1 fe80::1", Reason.LINK_LOCAL),
+    "just-below-an-allowed-network": ("10.0.255.255", Reason.PRIVATE),
+    "just-above-an-allowed-network": ("10.2.0.0", Reason.PRIVATE),
+    "beside-an-allowed-address": ("127.0.0.2 127.0.0.1", Reason.LOOPBACK),
+}
+
+
+@pytest.mark.parametrize(("answers", "reason"), REFUSED_ANSWERS.values(), ids=list(REFUSED_ANSWERS))
+def test_one_non_public_answer_refuses_the_name(answers, reason):
+    with pytest.raises(UnsafeUrl) as caught:
+        POLICY.admit(NAME, addresses(answers))
+    assert caught.value.details["reason"] is reason
+
+
+@pytest.mark.parametrize("answers", ["11.0.0.1 2600::1", "10.1.0.0 10.1.255.255", "::ffff:10.1.0.1"])
+@pytest.mark.parametrize("url", ["http://notlocalhost/", "https://localhost.example:80/"])
+def test_public_and_allowed_answers_are_pinned(url, answers):
+    POLICY.check(target := urls.parse(url))
+    assert POLICY.admit(target, addresses(answers)).addresses == addresses(answers)
+
+
+HOSTS = {
+    "two-loopback-addresses": ("127.0.0.2", "::1", True),
+    "every-interface": ("127.0.0.2", "0.0.0.0", True),
+    "mapped": ("::ffff:10.0.0.1", "10.0.0.2 10.0.0.1", True),
+    "neighbours": ("10.0.0.1", "10.0.0.2", False),
+    "shared-public-hosting": ("11.0.0.1", "11.0.0.1", False),
+}
+
+
+@pytest.mark.parametrize(("ours", "theirs", "same"), HOSTS.values(), ids=list(HOSTS))
+def test_a_machine_inside_is_known_by_any_of_its_addresses(ours, theirs, same):
+    assert same_local_host(addresses(ours), addresses(theirs)) is same
