@@ -5,8 +5,8 @@ import logging
 import os
 import sqlite3
 import time
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 import aiosqlite
@@ -30,22 +30,26 @@ class CacheFailed(Unavailable):
 
 
 class Database:
-    def __init__(self, connection: aiosqlite.Connection, max_bytes: int, problem: str | None = None) -> None:
-        self._connection = connection
+    _connection: aiosqlite.Connection
+
+    def __init__(self, path: str, max_bytes: int) -> None:
+        """Use `open`."""
+        self._path = path
         self._turn = asyncio.Lock()  # Tasks share the connection, and must not see each other's drafts.
         self._used: dict[str, float] = {}
+        self._replacement: asyncio.Task[None] | None = None
         self.max_bytes = max_bytes
-        self.problem = problem
+        self.problem: str | None = None
 
     @classmethod
     async def open(cls, path: str, max_bytes: int) -> "Database":
-        """A file that cannot be used is left alone, and the cache lives in memory instead."""
-        try:
-            return cls(await _open_or_replace(path), max_bytes)
-        except (schema.NewerFormat, sqlite3.Error, OSError) as error:
-            problem = f"{path} is not in use, so the cache ends with the daemon: {error}"
-            log.warning("%s", problem)
-            return cls(await _connect(":memory:"), min(max_bytes, _IN_MEMORY_BYTES), problem)
+        """A corrupt file is set aside. Any other that cannot be used is left alone, and memory serves."""
+        database = cls(path, max_bytes)
+        await database._attach(_open_or_replace)
+        with suppress(CacheFailed):
+            async with database._exclusively():
+                await database._evict()  # The bound may have been lowered.
+        return database
 
     async def close(self) -> None:
         try:
@@ -62,7 +66,7 @@ class Database:
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
-        """Commit the block's writes, with room made for them."""
+        """Commit the block's writes, with room made for them. If they cannot fit, nothing changes."""
         async with self._exclusively():
             try:
                 await self._connection.execute("BEGIN IMMEDIATE")
@@ -71,7 +75,8 @@ class Database:
                     "UPDATE snapshots SET used_at = ?2 WHERE id = ?1", used.items()
                 )
                 yield self._connection
-                await self._evict()
+                if await self._evict() and not await self._connection.execute_fetchall(_LEAST_RECENT):
+                    raise CacheFailed("the entry is larger than the cache; raise the cache_max_bytes setting")
                 await self._connection.commit()
             except BaseException:
                 await self._connection.rollback()
@@ -105,13 +110,32 @@ class Database:
     @asynccontextmanager
     async def _exclusively(self) -> AsyncIterator[None]:
         async with self._turn:
+            if self._replacement:
+                await asyncio.shield(self._replacement)
             try:
                 yield
             except sqlite3.Error as error:
+                if _is_corruption(error):
+                    # A task of its own, so that a caller who leaves does not leave it half done.
+                    self._replacement = asyncio.create_task(self._start_afresh())
+                    raise CacheFailed("the cache was corrupt and starts afresh; try again") from error
                 raise CacheFailed(
                     f"the cache failed ({error}); check the disk, or delete cache.sqlite3 in the data folder "
                     "after `webporter shutdown`"
                 ) from error
+
+    async def _attach(self, connect: Callable[[str], Awaitable[aiosqlite.Connection]]) -> None:
+        try:
+            self._connection = await connect(self._path)
+        except (schema.NewerFormat, sqlite3.Error, OSError) as error:
+            self.problem = f"{self._path} is not in use, so the cache ends with the daemon: {error}"
+            log.warning("%s", self.problem)
+            self.max_bytes = min(self.max_bytes, _IN_MEMORY_BYTES)
+            self._connection = await _connect(":memory:")
+
+    async def _start_afresh(self) -> None:
+        await self._connection.close()
+        await self._attach(_replace)
 
     async def _size(self) -> int:
         [(size,)] = await self._connection.execute_fetchall(
@@ -120,22 +144,35 @@ class Database:
         )
         return int(size)
 
-    async def _evict(self) -> None:
+    async def _evict(self) -> int:
+        """Return how many entries went."""
+        evicted = 0
         while await self._size() > self.max_bytes:
             if not (rows := await self._connection.execute_fetchall(_LEAST_RECENT)):
-                return
+                break
             [(_, snapshot, search)] = rows
             await self._connection.execute("DELETE FROM snapshots WHERE id = ?", (snapshot,))
             await self._connection.execute("DELETE FROM searches WHERE key = ?", (search,))
+            evicted += 1
+        return evicted
+
+
+def _is_corruption(error: sqlite3.Error) -> bool:
+    # Errors that Python's module raises by itself have no code.
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in _CORRUPT
 
 
 async def _open_or_replace(path: str) -> aiosqlite.Connection:
     await asyncio.to_thread(_create_private, path)
     try:
         return await _connect(path)
-    except sqlite3.DatabaseError as error:
-        if error.sqlite_errorcode & 0xFF not in _CORRUPT:
+    except sqlite3.Error as error:
+        if not _is_corruption(error):
             raise
+    return await _replace(path)
+
+
+async def _replace(path: str) -> aiosqlite.Connection:
     log.warning("the cache is corrupt; it is now %s.corrupt", path)
     await asyncio.to_thread(os.replace, path, f"{path}.corrupt")
     await asyncio.to_thread(_create_private, path)
@@ -145,6 +182,7 @@ async def _open_or_replace(path: str) -> aiosqlite.Connection:
 def _create_private(path: str) -> None:
     # SQLite gives its journal files the mode of this one.
     os.close(os.open(path, os.O_RDWR | os.O_CREAT, 0o600))
+    os.chmod(path, 0o600)  # One restored from a backup may have lost it.
 
 
 async def _connect(path: str) -> aiosqlite.Connection:

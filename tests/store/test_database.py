@@ -1,0 +1,130 @@
+import asyncio
+import sqlite3
+import stat
+from contextlib import closing, suppress
+
+import pytest
+
+from webporter.store.database import CacheFailed
+from webporter.store.searches import Searches
+
+BIG = bytes(300_000)  # Three fit.
+
+
+async def put(database, keys, value=b"found"):
+    for key in keys:
+        await Searches(database, 3600).put(key, value, is_partial=False)
+
+
+async def held(database, keys="abcde"):
+    return "".join([key for key in keys if await Searches(database, 3600).get(key)])
+
+
+def execute(path, statement):
+    with closing(sqlite3.connect(path)) as connection:
+        return connection.execute(statement).fetchall()
+
+
+@pytest.mark.parametrize("existing", [False, True])
+async def test_its_files_are_private_and_a_commit_is_there_for_the_next_daemon(opened, path, existing):
+    if existing:
+        path.touch()
+        path.chmod(0o644)
+    async with opened() as database:
+        await put(database, "a")
+        modes = {file.name: stat.S_IMODE(file.stat().st_mode) for file in path.parent.iterdir()}
+        assert modes == {path.name + suffix: 0o600 for suffix in ("", "-wal", "-shm")}
+        async with opened() as successor:
+            assert await held(successor) == "a"
+
+
+async def test_a_newer_format_is_left_alone_and_memory_serves_instead(opened, path):
+    execute(path, "PRAGMA user_version = 1000")
+    before = path.read_bytes()
+    async with opened() as database:
+        await put(database, "a")
+        assert await held(database) == "a"
+        assert (await database.stats())["problem"]
+    assert {file: file.read_bytes() for file in path.parent.iterdir()} == {path: before}
+
+
+async def test_memory_serves_when_the_file_cannot_be_made(opened, path):
+    path.mkdir()
+    async with opened() as database:
+        await put(database, "a")
+        assert await held(database) == "a"
+        assert database.problem
+
+
+DAMAGE = {
+    "not-a-database": lambda data: b"junk" * 1000,
+    "cut-short": lambda data: data[:8192],
+    "overwritten-past-the-first-page": lambda data: data[:4096].ljust(len(data), b"\xff"),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=list(DAMAGE))
+async def test_a_corrupt_file_is_set_aside_and_costs_one_lookup_at_most(opened, path, damage):
+    async with opened() as database:
+        await put(database, "a", BIG)
+    path.write_bytes(damaged := damage(path.read_bytes()))
+    async with opened() as database:
+        with suppress(CacheFailed):
+            await held(database)
+        await put(database, "b")
+    async with opened() as database:
+        assert (await held(database), database.problem) == ("b", None)
+    assert path.with_suffix(".sqlite3.corrupt").read_bytes()[100:] == damaged[100:]  # Past the header.
+
+
+async def test_the_oldest_entries_make_room_and_the_file_keeps_to_its_bound(opened, path):
+    async with opened(1 << 20) as database:
+        await put(database, "abcde", BIG)
+        assert await held(database) == "cde"
+    assert path.stat().st_size <= 1 << 20
+
+
+async def test_a_lowered_bound_applies_from_the_start(opened):
+    async with opened() as database:
+        await put(database, "abc", BIG)
+    async with opened(500_000) as database:
+        assert await held(database) == "c"
+    async with opened(100_000) as database:
+        assert await held(database) == ""
+
+
+async def test_what_can_never_fit_is_refused_and_evicts_nothing(opened):
+    async with opened(1 << 20) as database:
+        await put(database, "a")
+        with pytest.raises(CacheFailed):
+            await put(database, "b", bytes(1 << 20))
+        assert await held(database) == "a"
+
+
+async def test_clearing_counts_what_went_and_frees_the_disk(opened, path):
+    async with opened() as database:
+        await put(database, "ab", BIG)
+        assert await database.clear() == {"snapshots": 0, "searches": 2}
+        assert await held(database) == ""
+        assert sum(file.stat().st_size for file in path.parent.iterdir()) < len(BIG)
+
+
+async def test_nobody_sees_a_draft_and_a_cancelled_one_is_undone(opened):
+    drafted = asyncio.Event()
+
+    async def draft(database):
+        async with database.transaction() as connection:
+            await connection.execute("DELETE FROM searches")
+            drafted.set()
+            await asyncio.Event().wait()
+
+    async with opened() as database:
+        await put(database, "a")
+        writer = asyncio.create_task(draft(database))
+        await drafted.wait()
+        lookup = asyncio.create_task(held(database))
+        await asyncio.sleep(0)
+        writer.cancel()
+        assert await lookup == "a"
+        await put(database, "b")
+        assert await held(database) == "ab"
