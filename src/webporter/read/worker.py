@@ -2,30 +2,52 @@
 
 import multiprocessing
 import os
+import pickle
 import signal
+import socket
 import threading
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
 
 from selectolax.lexbor import SelectolaxError
 
 from webporter import system
-from webporter.errors import ExtractFailed
+from webporter.errors import Error, ExtractFailed
 from webporter.extract.convert import convert
 from webporter.extract.document import Document, Options, Source
 
+Job = Callable[[], Document]
+Outcome = Document | Exception
 
-def prepare(memory_limit: int) -> None:
-    # pebble's own handler cannot run while the parser is in C.
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+TAKEN = b"!"
+
+
+def serve(line: socket.socket, memory_limit: int) -> None:
+    """Do one job after another until the daemon hangs up."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the daemon, which lets its reads finish.
     threading.Thread(target=_end_with_the_daemon, daemon=True).start()
     system.limit_memory(memory_limit)
+    with suppress(OSError, EOFError, pickle.UnpicklingError), line.makefile("rb") as jobs:
+        while jobs.peek():
+            line.sendall(TAKEN)
+            line.sendall(pickle.dumps(_attempt(pickle.load(jobs))))
 
 
 def extract(source: Source, options: Options) -> Document:
+    return convert(source, options)
+
+
+def _attempt(job: Job) -> Outcome:
     try:
-        return convert(source, options)
+        return job()
+    except Error as error:
+        return error
     except (MemoryError, SelectolaxError):
-        pass  # Leaving the handler frees the half-built page, and there is memory to raise with.
-    raise ExtractFailed("the page's markup needs more memory than a worker may use; try another source")
+        pass  # Leaving the handler frees the half-built page, and there is memory to answer with.
+    except Exception:
+        return RuntimeError(traceback.format_exc())
+    return ExtractFailed("the page's markup needs more memory than a worker may use; try another source")
 
 
 def _end_with_the_daemon() -> None:

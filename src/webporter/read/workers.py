@@ -1,12 +1,19 @@
-"""The pool that keeps extraction off the event loop. Cancelling a call kills its worker."""
+"""The pool that keeps extraction off the event loop. Cancelling a call kills its worker.
+
+Each worker has a socket of its own. Where workers share a pipe and its lock, as in pebble's pool, one that
+is killed in the middle of a message stalls all the others.
+"""
 
 import asyncio
 import logging
 import multiprocessing
-from concurrent.futures.process import BrokenProcessPool
+import os
+import pickle
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-
-from pebble import ProcessExpired, ProcessPool
+from functools import partial
 
 from webporter.errors import Error, ExtractFailed
 from webporter.extract.document import Document, Options, Source
@@ -17,64 +24,89 @@ log = logging.getLogger(__name__)
 # More than a small machine has cores, so that a few pathological pages do not hold up the rest.
 _WORKERS = 4
 _MEMORY_LIMIT = 1536 << 20
+_ORPHANED = 255  # The exit code given to a process, even a live one, once the fork server has died.
 
 
 class Workers:
     def __init__(self, memory_limit: int = _MEMORY_LIMIT) -> None:
         self._memory_limit = memory_limit
-        self._pool: ProcessPool | None = None
-        self._replacing = asyncio.Lock()
+        self._idle: list[_Worker] = []
         self._free = asyncio.Semaphore(_WORKERS)
 
     async def extract(self, source: Source, options: Options) -> Document:
         async with self._free:
-            try:
-                with suppress(BrokenProcessPool):  # The death of an idle worker is no fault of this page.
-                    return await self._run(source, options)
-                return await self._run(source, options)
-            except (ProcessExpired, BrokenProcessPool) as error:
-                raise ExtractFailed(
-                    "the worker died on this page; try again, or try another source"
-                ) from error
-            except Error:
-                raise
-            except Exception as error:
-                log.exception("extraction failed")
-                raise ExtractFailed(
-                    "a fault in webporter stopped this page; the daemon's log has it"
-                ) from error
+            outcome = await self._run(partial(worker.extract, source, options))
+        if isinstance(outcome, Error):
+            raise outcome
+        if isinstance(outcome, Exception):
+            log.error("extraction failed: %s", outcome)
+            raise ExtractFailed("a fault in webporter stopped this page; the daemon's log has it")
+        return outcome
 
     async def close(self) -> None:
-        async with self._replacing:
-            await self._stop()
+        """Call this once no page is being extracted."""
+        while self._idle:
+            await self._idle.pop().end()
 
-    async def _run(self, source: Source, options: Options) -> Document:
-        pool = await asyncio.shield(self._working_pool())
-        return await asyncio.wrap_future(pool.schedule(worker.extract, (source, options)))
-
-    async def _working_pool(self) -> ProcessPool:
-        async with self._replacing:
-            if self._pool is None or not self._pool.active:
-                await self._stop()
-                self._pool = await asyncio.to_thread(_start_pool, self._memory_limit)
-            return self._pool
-
-    async def _stop(self) -> None:
-        if pool := self._pool:
-            self._pool = None
-            await asyncio.to_thread(_stop_pool, pool)
-
-
-def _start_pool(memory_limit: int) -> ProcessPool:
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([worker.__name__, "pebble"])
-    pool = ProcessPool(_WORKERS, initializer=worker.prepare, initargs=(memory_limit,), context=context)
-    # Asking is what starts the processes, and that blocks.
-    if not pool.active:
-        raise BrokenProcessPool
-    return pool
+    async def _run(self, job: worker.Job) -> worker.Outcome:
+        while True:
+            is_new = not self._idle
+            chosen = _Worker(self._memory_limit) if is_new else self._idle.pop()
+            try:
+                outcome = await chosen.ask(job)
+            except (OSError, EOFError, pickle.UnpicklingError) as error:
+                log.warning("lost a worker: %r", error)
+                await chosen.end()
+                # The death of an idle worker is no fault of this page.
+                if is_new or chosen.is_busy:
+                    message = "the worker died on this page; try again, or try another source"
+                    raise ExtractFailed(message) from error
+            except BaseException:
+                await chosen.end()
+                raise
+            else:
+                self._idle.append(chosen)
+                return outcome
 
 
-def _stop_pool(pool: ProcessPool) -> None:
-    pool.stop()
-    pool.join()
+class _Worker:
+    """A process, started by its first job, and the thread that does all the waiting for it."""
+
+    def __init__(self, memory_limit: int) -> None:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([worker.__name__])
+        self._line, self._far_end = socket.socketpair()
+        self._process = context.Process(target=worker.serve, args=(self._far_end, memory_limit), daemon=True)
+        self._thread = ThreadPoolExecutor(1, "worker")
+        self.is_busy = False
+
+    async def ask(self, job: worker.Job) -> worker.Outcome:
+        return await asyncio.wrap_future(self._thread.submit(self._exchange, job))
+
+    async def end(self) -> None:
+        with suppress(OSError):
+            self._line.shutdown(socket.SHUT_RDWR)  # Frees the thread, and tells an idle process to go.
+        ending = self._thread.submit(self._reap)
+        self._thread.shutdown(wait=False)
+        await asyncio.shield(asyncio.wrap_future(ending))
+
+    def _exchange(self, job: worker.Job) -> worker.Outcome:
+        if self._process.pid is None:
+            with self._far_end:
+                self._process.start()
+        self._line.sendall(pickle.dumps(job))
+        with self._line.makefile("rb") as replies:
+            self.is_busy = replies.read(1) == worker.TAKEN
+            outcome: worker.Outcome = pickle.load(replies)
+        self.is_busy = False
+        return outcome
+
+    def _reap(self) -> None:
+        self._line.close()
+        self._far_end.close()
+        if self._process.is_alive():
+            self._process.kill()
+            self._process.join()
+        elif self.is_busy and self._process.exitcode == _ORPHANED and (pid := self._process.pid):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
