@@ -57,7 +57,7 @@ async def assemble(stack: AsyncExitStack, startup: Startup, stopping: asyncio.Ev
         engines=settings.engines,
         source=settings.searxng_image if settings.owns_container else " ".join(backend.urls()),
     )
-    reader = _make_reader(stack, settings, tls, Snapshots(database), backend)
+    reader = make_reader(stack, settings, tls, Snapshots(database), backend)
     return Methods(startup, reader, searcher, backend, gate, database, stopping)
 
 
@@ -95,7 +95,7 @@ def make_backend(settings: Settings, paths: Paths, searxng: Searxng) -> Backend:
     return External(settings.searxng_url)
 
 
-def _make_reader(
+def make_reader(
     stack: AsyncExitStack, settings: Settings, tls: ssl.SSLContext, snapshots: Snapshots, backend: Backend
 ) -> Reader:
     policy = Policy(

@@ -1,0 +1,39 @@
+from contextlib import AsyncExitStack
+
+import pytest
+
+from webporter import loose, params
+from webporter.daemon import wiring
+from webporter.daemon.settings import Settings
+from webporter.search.backend import External
+from webporter.store.database import Database
+from webporter.store.snapshots import Snapshots
+
+from support.site import PUBLIC
+
+
+@pytest.fixture
+async def make_read(dns, tmp_path):
+    """Build a reader as the daemon does. A test's readers share one cache file, like successive daemons."""
+    async with AsyncExitStack() as stack:
+
+        async def make(**overrides):
+            usual = {"allow_networks": PUBLIC, "allow_ports": "*", "nameservers": dns.address}
+            settings = loose.build(Settings, usual | overrides)
+            database = await Database.open(str(tmp_path / "cache.sqlite3"), settings.cache_max_bytes)
+            stack.push_async_callback(database.close)
+            tls, backend = wiring.tls_context(settings), External(settings.searxng_url)
+            reader = wiring.make_reader(stack, settings, tls, Snapshots(database), backend)
+
+            async def read(url, **options):
+                return await reader.read(params.Read(url=url, **options))
+
+            read.database = database
+            return read
+
+        yield make
+
+
+@pytest.fixture
+async def read(make_read):
+    return await make_read()

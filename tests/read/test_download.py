@@ -1,0 +1,170 @@
+"""What is asked of a site and made of its answer, seen through a whole reader."""
+
+import codecs
+import gzip
+import ssl
+
+import pytest
+import trustme
+from aiohttp import web
+
+from webporter import __version__
+from webporter.errors import FetchFailed, HttpStatus, RobotsDisallowed, TooLarge, UnsafeUrl, UnsupportedType
+
+from support.site import PUBLIC, article
+
+CLOSED = "User-agent: webporter\nDisallow: /closed"
+
+RAW = {
+    "json": ("application/json", '{"a":  [1,\n 2], "b": "<b>&amp; é</b>"}'),
+    "json-as-html": ("text/html", '{"a":  "<b>x</b>"}\n'),
+    "xml": ("application/atom+xml", '<?xml version="1.0"?>\n<feed>\t<title>é</title></feed>'),
+    "markdown": ("text/markdown", "# Title\r\n\r\n\r\n<div>two  spaces</div>  \r\n"),
+    "html-source-as-text": ("text/plain", "<html><b>kept</b></html>"),
+    "code-as-bytes": ("application/octet-stream", "def f(a):\n\treturn a < 1  # é\n\n"),
+    "typescript-as-video": ("video/mp2t", "let a: Array<b> = []\n"),
+    "unlabelled": ("", "  plain\n"),
+}
+
+
+async def test_raw_types_come_back_untouched_even_when_mislabelled(read, site):
+    for name, (label, text) in RAW.items():
+        page = await read(site.add(f"/{name}", text, label))
+        assert (page.engine, page.content) == ("raw", text), name
+
+
+async def test_only_invisible_characters_are_taken_from_raw_text(read, site):
+    assert (await read(site.add("/", "a\u202e\u200b\x1b\tb\n", "text/plain"))).content == "a\tb\n"
+
+
+# The header's label, the page's, the encoding that browsers take them for, and text that tells.
+CHARSETS = {
+    "latin-1": ("iso-8859-1", "", "cp1252", "“café” €5"),
+    "ascii": ("us-ascii", "", "cp1252", "“café”"),
+    "shift-jis": ("shift_jis", "", "cp932", "①髙橋"),
+    "gb2312": ("gb2312", "", "gb18030", "朱镕基"),
+    "euc-kr": ("euc-kr", "", "cp949", "똠방각하"),
+    "meta": ("", "koi8-r", "koi8-r", "Привет"),
+    "header-over-meta": ("windows-1251", "koi8-r", "cp1251", "Привет"),
+    "mark-over-header": ("iso-8859-1", "", "utf-8-sig", "東京"),
+    "utf-16": ("", "", "utf-16", "東京"),
+    "unknown-label": ("nonsense", "utf-8", "utf-8", "東京"),
+    "undeclared": ("", "", "utf-8", "東京"),
+}
+
+
+async def test_charsets_are_decoded_as_in_a_browser(read, site):
+    for name, (header, meta, encoding, text) in CHARSETS.items():
+        html = (meta and f"<meta charset={meta}>") + article(f"<p>{text}</p>")
+        label = "text/html" + (header and f"; charset={header}")
+        assert text in (await read(site.add(f"/{name}", codecs.encode(html, encoding), label))).content, name
+
+
+BINARIES = {
+    "labelled": ("image/png", b"anything", "image/png"),
+    "as-text": ("text/plain", b"\x89PNG\r\n\x1a\n", "image/png"),
+    "as-bytes": ("application/octet-stream", b"\x00\x01\x02", "application/octet-stream"),
+}
+
+
+async def test_a_binary_is_refused_by_its_type(read, site):
+    for name, (label, body, named) in BINARIES.items():
+        with pytest.raises(UnsupportedType) as caught:
+            await read(site.add(f"/{name}", body, label))
+        assert caught.value.details["content_type"] == named
+
+
+@pytest.mark.parametrize("status", [302, 304, 404, 503, 599])
+async def test_an_error_status_is_reported_whatever_its_type(read, site, status):
+    with pytest.raises(HttpStatus) as caught:
+        await read(site.add("/", b"", "image/png", status))
+    assert caught.value.details["status"] == status
+
+
+async def test_the_size_setting_caps_the_decoded_body(make_read, site):
+    read, zipped = await make_read(max_response_bytes=1000), {"Content-Encoding": "gzip"}
+    assert (
+        await read(site.add("/a", gzip.compress(b"a" * 1000), "text/plain", headers=zipped))
+    ).bytes == 1000
+    with pytest.raises(TooLarge):
+        await read(site.add("/b", gzip.compress(b"a" * 1001), "text/plain", headers=zipped))
+
+
+async def test_robots_judge_every_hop_and_an_honest_agent_asks(read, site, make_site):
+    other = await make_site()
+    other.add("/robots.txt", CLOSED)
+    with pytest.raises(RobotsDisallowed):
+        await read(site.redirect("/", other.add("/closed", article())))
+    asked = [(request.path, request.headers["User-Agent"]) for request in other.requests]
+    assert asked == [("/robots.txt", f"webporter/{__version__}")]
+
+
+@pytest.mark.parametrize("setting", [{"respect_robots": False}, {"robots_exempt": PUBLIC}], ids=str)
+async def test_the_operator_may_set_robots_aside(make_read, site, setting):
+    site.add("/robots.txt", CLOSED)
+    await (await make_read(**setting))(site.add("/closed", article()))
+    assert [request.path for request in site.requests] == ["/closed"]
+
+
+@pytest.mark.parametrize("setting", ["allow_networks", "allow_ports", "searxng_url"])
+async def test_the_settings_reach_the_guard(make_read, site, setting):
+    value = site.url.replace("//", "//me:secret@") if setting == "searxng_url" else None
+    with pytest.raises(UnsafeUrl):
+        await (await make_read(**{setting: value}))(site.add("/", article()))
+    assert not site.requests
+
+
+async def test_a_companys_authority_is_trusted_only_when_named(read, make_read, make_site, dns, tmp_path):
+    authority, tls = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("docs.test").configure_cert(tls)
+    authority.cert_pem.write_to_path(tmp_path / "ca.pem")
+    dns.add("docs.test", PUBLIC)
+    site = await make_site(tls=tls)
+    site.add("/", "page", "text/plain")
+    with pytest.raises(FetchFailed):
+        await read(f"docs.test:{site.port}")
+    trusting = await make_read(ca_file=str(tmp_path / "ca.pem"))
+    assert (await trusting(f"docs.test:{site.port}")).content == "page"
+
+
+VALIDATORS = {
+    "etag": ("ETag", "If-None-Match", 'W/"1"'),
+    "date": ("Last-Modified", "If-Modified-Since", "Tue, 01 Dec 2026 10:00:00 GMT"),
+}
+
+
+def conditional(given, asked, value):
+    async def answer(request):
+        if request.headers.get(asked) == value:
+            return web.Response(status=304)
+        return web.Response(text="old", headers={given: value})
+
+    return answer
+
+
+@pytest.mark.parametrize("validator", VALIDATORS.values(), ids=list(VALIDATORS))
+async def test_a_stale_page_is_revalidated(make_read, site, validator):
+    read, url = await make_read(read_ttl=0), site.add("/", conditional(*validator))
+    first, second = await read(url), await read(url)
+    assert (second.cache_state, second.content, second.snapshot) == ("revalidated", "old", first.snapshot)
+    assert (await read(url, fresh=True)).cache_state == "miss"
+    site.add("/", "new", "text/plain")
+    assert (await read(url)).content == "new"
+
+
+async def test_a_validator_goes_only_to_the_url_that_issued_it(make_read, site):
+    read = await make_read(read_ttl=0)
+    for path in ("/v1", "/v2"):
+        await read(site.redirect("/latest", site.add(path, conditional(*VALIDATORS["etag"]))))
+    assert (await read(f"{site.url}/latest")).cache_state == "revalidated"
+    assert [request.path for request in site.requests if "If-None-Match" in request.headers] == ["/v2"]
+
+
+async def test_a_version_evicted_while_it_is_confirmed_is_fetched_again(make_read, site):
+    async def evict_and_answer(request):
+        await read.database.clear()
+        return await conditional(*VALIDATORS["etag"])(request)
+
+    read, url = await make_read(read_ttl=0), site.add("/", evict_and_answer)
+    assert [(await read(url)).content for _ in range(2)] == ["old", "old"]
+    assert len(site.seen("/")) == 3
