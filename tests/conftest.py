@@ -3,7 +3,8 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from aiohttp.test_utils import RawTestServer
+from aiohttp import web
+from yarl import URL
 
 from support.dns import Dns
 from support.fake_daemon import FakeDaemon
@@ -41,18 +42,21 @@ def dns():
 
 @pytest.fixture
 async def make_site():
-    servers = []
+    runners = []
 
     async def make(host=PUBLIC, port=None, tls=None):
         site = Site()
-        servers.append(RawTestServer(site.handle, host=host, port=port))
-        await servers[-1].start_server(ssl=tls, shutdown_timeout=0.1)
-        site.url, site.port = str(servers[-1].make_url("")), servers[-1].port
+        runner = web.ServerRunner(web.Server(site.handle, handler_cancellation=True), shutdown_timeout=0.1)
+        runners.append(runner)
+        await runner.setup()
+        await web.TCPSite(runner, host, port or 0, ssl_context=tls).start()
+        site.port = runner.addresses[0][1]
+        site.url = str(URL.build(scheme="https" if tls else "http", host=host, port=site.port))
         return site
 
     yield make
-    for server in servers:
-        await server.close()
+    for runner in runners:
+        await runner.cleanup()
 
 
 @pytest.fixture

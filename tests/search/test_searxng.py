@@ -84,6 +84,11 @@ async def test_a_password_is_sent_and_never_shown(client, site):
     assert "hunter2" not in str(caught.value.describe())
 
 
+async def test_a_request_logs_nothing(client, site, caplog):
+    await client.is_healthy(site.url)
+    assert not caplog.records
+
+
 async def test_the_catalogue_is_fetched_once(client, site, serve):
     serve(15)
     assert [len((await client.catalogue(site.url)).engines) for _ in range(2)] == [13, 13]
