@@ -1,3 +1,4 @@
+import base64
 import json
 
 import pytest
@@ -82,6 +83,19 @@ async def test_a_password_is_sent_and_never_shown(client, site):
         await client.search(site.url.replace("//", "//me:hunter2@"), FORM)
     assert site.requests[0].headers["Authorization"] == "Basic bWU6aHVudGVyMg=="
     assert "hunter2" not in str(caught.value.describe())
+
+
+CREDENTIALS = {
+    "beyond-latin-1": ("me:5%E2%82%AC", "me:5€"),
+    "reserved-characters": ("m%3Ae:a%2C%40%25", "m:e:a,@%"),
+    "no-password": ("token", "token:"),
+}
+
+
+@pytest.mark.parametrize(("written", "sent"), CREDENTIALS.values(), ids=list(CREDENTIALS))
+async def test_credentials_may_hold_any_character(client, site, written, sent):
+    await client.is_healthy(site.url.replace("//", f"//{written}@"))
+    assert base64.b64decode(site.requests[0].headers["Authorization"].split()[1]).decode() == sent
 
 
 async def test_a_request_logs_nothing(client, site, caplog):

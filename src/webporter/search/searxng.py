@@ -1,11 +1,13 @@
 """SearXNG's HTTP interface. It has a session of its own, apart from the guarded one that reads pages."""
 
 import asyncio
+import base64
 import json
 import ssl
 import time
 from collections.abc import Mapping, Sequence
 from typing import TypeVar
+from urllib.parse import unquote_to_bytes
 
 import aiohttp
 import msgspec
@@ -98,7 +100,11 @@ class Searxng:
                 asyncio.timeout(self._timeout),
                 # A POST keeps the query out of access logs. A redirect may lead to any third party.
                 self._session.request(
-                    "POST" if form else "GET", f"{instance}/{path}", data=form, allow_redirects=False
+                    "POST" if form else "GET",
+                    f"{shown(instance)}/{path}",
+                    data=form,
+                    headers=_authorization(instance),
+                    allow_redirects=False,
                 ) as response,
             ):
                 async for chunk in response.content.iter_any():
@@ -116,6 +122,15 @@ class Searxng:
             raise Unreachable(
                 f"cannot reach SearXNG at {shown(instance)}: {cause}. Check that it runs (`webporter doctor`)"
             ) from error
+
+
+def _authorization(instance: str) -> dict[str, str]:
+    """The credentials' own bytes, as a browser sends them. aiohttp would insist on Latin-1."""
+    url = URL(instance, encoded=True)
+    if not (url.raw_user or url.raw_password):
+        return {}
+    credentials = unquote_to_bytes(f"{url.raw_user or ''}:{url.raw_password or ''}")
+    return {"Authorization": f"Basic {base64.b64encode(credentials).decode()}"}
 
 
 def _refusal(instance: str, status: int, body: bytes) -> SearchFailed:
