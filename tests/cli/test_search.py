@@ -59,6 +59,12 @@ def test_finding_nothing_is_no_failure_and_hints_go_to_stderr(cli, fake_daemon):
     assert "brave" in run.stderr
 
 
+def test_other_words_are_not_advised_when_a_warning_explains(cli, fake_daemon):
+    warning = {"kind": "all_filtered", "message": "the lists removed them"}
+    fake_daemon.answers["search"] = FOUND | {"results": [], "warnings": [warning]}
+    assert "other words" not in cli("search", "q", "--text").stderr
+
+
 def test_a_refused_parameter_is_named_by_its_flag(cli, fake_daemon):
     fake_daemon.answers["search"] = InvalidParams("the parameter time_range is wrong", parameter="time_range")
     run = cli("search", "q", "--time", "hour")

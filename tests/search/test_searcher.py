@@ -134,6 +134,28 @@ async def test_domain_lists_filter_one_answer_and_not_the_cache(search, upstream
     assert len((await search()).results) == 4
 
 
+EMPTIED = {
+    "by-allowed": (URLS, {"allowed_domains": "b.example"}, ["all_filtered"]),
+    "by-blocked": (URLS, {"blocked_domains": "example"}, ["all_filtered"]),
+    "one-is-left": (URLS, {"allowed_domains": "docs.a.example"}, []),
+    "there-were-none": ([], {"allowed_domains": "b.example"}, []),
+}
+
+
+@pytest.mark.parametrize(("urls", "options", "kinds"), EMPTIED.values(), ids=list(EMPTIED))
+async def test_only_the_caller_whose_lists_left_nothing_is_warned(search, upstream, urls, options, kinds):
+    upstream.reply = reply(*urls)
+    filtered, twin = await asyncio.gather(search(**options), search())
+    assert [warning.kind for warning in filtered.warnings] == kinds
+    assert twin.warnings == (await search()).warnings == []
+
+
+async def test_results_too_large_for_the_cache_come_with_a_warning(search, upstream):
+    upstream.reply = reply("https://a.example/" + "a" * (2 << 20))
+    found = await search()
+    assert (len(found.results), [warning.kind for warning in found.warnings]) == (1, ["not_cached"])
+
+
 MISTAKES = {
     "invisible-query": {"query": "\u200b"},
     "engines-and-categories": {"engines": "brave", "categories": "general"},

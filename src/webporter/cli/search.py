@@ -36,8 +36,10 @@ def _print_list(found: dict[str, Any]) -> None:
         paragraphs.append(f"{number}. " + "\n   ".join(filter(None, lines)))
     if paragraphs:
         print("\n\n".join(paragraphs))
-    else:
-        output.note("no results; try " + (", or ".join(map(repr, found["suggestions"][:3])) or "other words"))
+    elif found["suggestions"]:
+        output.note("no results; try " + ", or ".join(map(repr, found["suggestions"][:3])))
+    else:  # A warning has the better advice.
+        output.note("no results" if found["warnings"] else "no results; try other words")
 
 
 def _shorten(snippet: str) -> str:

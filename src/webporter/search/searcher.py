@@ -10,7 +10,7 @@ from webporter import domains, params
 from webporter.errors import InvalidParams
 from webporter.flights import Flights
 from webporter.progress import Progress
-from webporter.results import Found, Hit
+from webporter.results import Found, Hit, Notice
 from webporter.search import query, reply
 from webporter.search.backend import Backend
 from webporter.search.gate import Gate
@@ -50,6 +50,8 @@ class Searcher:
             (key, request.fresh), lambda tell: self._load(key, request, holder, tell), progress
         )
         hits = [hit for hit in found.results if _is_wanted(hit, request)]
+        if found.results and not hits and (request.allowed_domains or request.blocked_domains):
+            found = _warned(found, _all_filtered(request))
         return msgspec.structs.replace(found, query=request.query, results=hits[: request.limit])
 
     async def _load(self, key: str, request: params.Search, holder: str, progress: Progress) -> Found:
@@ -67,14 +69,29 @@ class Searcher:
             self._backend.leases.release(lease.id)
         # No hits beside failed engines may be an outage.
         if found.results or not found.warnings:
-            with suppress(CacheFailed):
+            try:
                 await self._cache.put(key, msgspec.json.encode(found), is_partial=bool(found.warnings))
+            except CacheFailed as error:
+                return _warned(found, Notice("not_cached", error.message))
         return found
 
     async def _ask(self, instance: str, request: params.Search) -> Found:
         choice = (await self._searxng.catalogue(instance)).choose(request, self._engines)
         answer = await self._searxng.search(instance, query.form(request) | choice.form)
         return reply.interpret(answer, request.query, self._backend.name, choice.asked)
+
+
+def _warned(found: Found, notice: Notice) -> Found:
+    """A copy, since twins share the original."""
+    return msgspec.structs.replace(found, warnings=[*found.warnings, notice])
+
+
+def _all_filtered(request: params.Search) -> Notice:
+    steer = f"site:{request.allowed_domains[0]}" if request.allowed_domains else "other words"
+    return Notice(
+        "all_filtered",
+        f"the domain lists removed every result; put {steer} in the query, or try the next page",
+    )
 
 
 def _is_wanted(hit: Hit, request: params.Search) -> bool:
