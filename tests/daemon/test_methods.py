@@ -22,7 +22,7 @@ METHODS = """
 
 @pytest.fixture
 async def rpc(inside, site, monkeypatch):
-    """The whole daemon in this process, with an external SearXNG that is never asked."""
+    """The whole daemon in this process, with an external SearXNG that is never searched."""
     monkeypatch.setenv("WEBPORTER_SEARXNG_URL", site.url)
     async with AsyncExitStack() as stack:
         methods = await wiring.assemble(stack, Startup.read(inside.paths), asyncio.Event())

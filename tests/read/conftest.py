@@ -22,7 +22,7 @@ async def make_read(dns, tmp_path):
             settings = loose.build(Settings, usual | overrides)
             database = await Database.open(str(tmp_path / "cache.sqlite3"), settings.cache_max_bytes)
             stack.push_async_callback(database.close)
-            tls, backend = wiring.tls_context(settings), External(settings.searxng_url)
+            tls, backend = wiring.tls_context(settings), External(settings.searxng_url, is_healthy=None)
             reader = wiring.make_reader(stack, settings, tls, Snapshots(database), backend)
 
             async def read(url, **options):

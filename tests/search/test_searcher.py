@@ -17,8 +17,13 @@ from support.instance import until
 
 
 @pytest.fixture
-def backend(upstream):
-    return External([upstream.url])
+def external(client):
+    return lambda *instances: External(instances, client.is_healthy)
+
+
+@pytest.fixture
+def backend(external, upstream):
+    return external(upstream.url)
 
 
 @pytest.fixture
@@ -180,17 +185,31 @@ FAULTS = {
 
 
 @pytest.mark.parametrize(("fault", "asked_second"), FAULTS.values(), ids=list(FAULTS))
-async def test_instances_are_tried_in_order(make_search, site, upstream, fault, asked_second):
+async def test_instances_are_tried_in_order(make_search, external, site, upstream, fault, asked_second):
     first = FakeSearxng(site)
     fault(first)
-    assert (await make_search(External([first.url, upstream.url]))(engines="brave")).results
+    assert (await make_search(external(first.url, upstream.url))(engines="brave")).results
     assert len(upstream.searches) == asked_second
 
 
-async def test_when_every_instance_fails_each_cause_is_named(make_search, site, upstream):
+async def test_when_every_instance_fails_each_cause_is_named(make_search, external, site, upstream):
     FakeSearxng(site).engines.remove("brave")
     upstream.site.add("/search", status=403)
-    search = make_search(External([site.url, upstream.url, "http://me:hunter2@absent.example"]))
+    search = make_search(external(site.url, upstream.url, "http://me:hunter2@absent.example"))
     with pytest.raises(SearchFailed, match=r"(?s)brave.*search\.formats.*absent\.example") as caught:
         await search(engines="brave")
     assert "hunter2" not in caught.value.message
+
+
+async def test_status_names_the_first_instance_that_answers(external, site, upstream):
+    status = await external(site.url, upstream.url.replace("//", "//me:hunter2@")).status()
+    assert (status["searxng_running"], status["url"]) == (True, upstream.url)
+    status = await external(site.url, "http://absent.example").status()
+    assert (status["searxng_running"], status["url"]) == (False, site.url)
+
+
+async def test_status_does_not_wait_for_a_silent_instance(advance):
+    status = asyncio.create_task(External(["http://silent.example"], lambda _: asyncio.Future()).status())
+    await advance(0)
+    await advance(3)
+    assert not (await status)["searxng_running"]

@@ -67,7 +67,8 @@ def _summary(status: dict[str, Any]) -> dict[str, object]:
 
 def _describe_searxng(status: dict[str, Any]) -> str:
     if status["backend"] == "external":
-        return f"someone else's, at {status['url']}"
+        state = "running" if status["searxng_running"] else "not answering (see `webporter doctor`)"
+        return f"someone else's, {state} at {status['url']}"
     if status["searxng_running"]:
         return f"running at {status['url']}"
     if status["docker_available"]:

@@ -92,7 +92,7 @@ def make_container(settings: Settings, paths: Paths, searxng: Searxng) -> Contai
 def make_backend(settings: Settings, paths: Paths, searxng: Searxng) -> Backend:
     if settings.owns_container:
         return Owned(make_container(settings, paths, searxng), settings.idle_timeout)
-    return External(settings.searxng_url)
+    return External(settings.searxng_url, searxng.is_healthy)
 
 
 def make_reader(

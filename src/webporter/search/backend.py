@@ -1,5 +1,6 @@
 """Where searches go, and the plainest case: instances that someone else runs."""
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
@@ -10,6 +11,8 @@ from webporter.search.leases import Kind, Lease, Leases
 from webporter.search.searxng import shown
 
 T = TypeVar("T")
+
+_PROBE_SECONDS = 2
 
 
 class Backend(ABC):
@@ -53,8 +56,9 @@ class Backend(ABC):
 class External(Backend):
     name = "external"
 
-    def __init__(self, instances: Sequence[str]) -> None:
+    def __init__(self, instances: Sequence[str], is_healthy: Callable[[str], Awaitable[bool]]) -> None:
         self._instances = instances
+        self._is_healthy = is_healthy
         self.leases = Leases(on_last_release=lambda: None)
 
     def urls(self) -> Sequence[str]:
@@ -80,10 +84,11 @@ class External(Backend):
         raise type(chief)(f"every instance failed:{causes}", **chief.details) from chief
 
     async def status(self) -> dict[str, object]:
+        health = await asyncio.gather(*map(self._answers, self._instances))
         return {
             "backend": self.name,
-            "searxng_running": False,
-            "url": self.urls()[0],
+            "searxng_running": any(health),
+            "url": self.urls()[health.index(True) if any(health) else 0],
             "docker_available": None,
         }
 
@@ -98,6 +103,13 @@ class External(Backend):
 
     async def update(self, progress: Progress) -> dict[str, object]:
         raise self._no_container()
+
+    async def _answers(self, instance: str) -> bool:
+        try:
+            async with asyncio.timeout(_PROBE_SECONDS):
+                return await self._is_healthy(instance)
+        except TimeoutError:
+            return False
 
     def _no_container(self) -> Unavailable:
         return Unavailable(
