@@ -76,6 +76,7 @@ def test_a_socket_that_is_not_a_daemons_is_unavailable(fake_daemon, answer):
 NOTICES = {
     "version": ({"version": "0.0.1"}, "0.0.1"),
     "variable": ({"differing": ["WEBPORTER_ENGINES"]}, "WEBPORTER_ENGINES"),
+    "setting-of-a-newer-version": ({"version": "0.0.1", "problem": "it is unknown"}, "0.0.1"),
     "file": ({"config_changed": True}, "config.toml"),
 }
 
@@ -87,6 +88,14 @@ def test_a_daemon_that_differs_is_noticed_with_the_remedy(fake_daemon, hello, na
         [notice] = connected.notices
     assert named in notice
     assert "webporter shutdown" in notice
+
+
+def test_a_restart_that_would_fail_is_not_advised(fake_daemon):
+    fake_daemon.answers["hello"] = HELLO | {"differing": ["WEBPORTER_ENGINS"], "problem": "it is unknown"}
+    with client.connect(Paths()) as connected:
+        [notice] = connected.notices
+    assert "it is unknown" in notice
+    assert "webporter shutdown" not in notice
 
 
 def test_a_chosen_socket_is_never_started(inside, monkeypatch):

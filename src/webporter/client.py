@@ -71,6 +71,9 @@ class Client:
             self.notices.append(
                 f"the daemon is version {daemon['version']} and this client is {__version__}; {_RESTART}"
             )
+        elif problem := daemon.get("problem"):  # Another version may know other settings.
+            self.notices.append(f"the daemon keeps its settings, and a new one would not start: {problem}")
+            return
         if daemon["differing"]:
             names = ", ".join(daemon["differing"])
             self.notices.append(f"the daemon started with another value of {names}, and keeps it; {_RESTART}")

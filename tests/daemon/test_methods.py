@@ -65,6 +65,22 @@ async def test_hello_notices_a_changed_setting_in_the_file(rpc, inside, text, is
     assert (await rpc.call("hello"))["config_changed"] is is_changed
 
 
+PROBLEMS = {
+    "misspelt": ({"WEBPORTER_ENGINS": "brave"}, "", "WEBPORTER_ENGINS) is unknown"),
+    "wrong-value": ({"WEBPORTER_MAX_CHARS": "many"}, "", "WEBPORTER_MAX_CHARS"),
+    "in-the-file": ({}, "engins = 1", "line 1"),
+    "only-different": ({"WEBPORTER_MAX_CHARS": "5"}, "", None),
+    "path-from-the-clients-folder": ({"WEBPORTER_CA_FILE": "ca.pem"}, "", None),
+}
+
+
+@pytest.mark.parametrize(("variables", "text", "named"), PROBLEMS.values(), ids=list(PROBLEMS))
+async def test_hello_says_why_a_new_daemon_would_not_start(rpc, inside, variables, text, named):
+    (inside.folder / "config.toml").write_text(text)
+    problem = (await rpc.call("hello", variables=setting_variables() | variables))["problem"]
+    assert named in problem if named else problem is None
+
+
 async def test_a_lease_ends_on_release_at_its_ttl_or_with_its_connection(rpc, inside):
     async def only_ours_is_left():
         return [lease["holder"] for lease in (await rpc.call("status"))["leases"]] == ["ours"]

@@ -97,11 +97,17 @@ class Methods:
         settings = self._startup.settings
         searching = settings.queue_timeout + 4 * settings.search_timeout * max(1, len(settings.searxng_url))
         starting = PULL_SECONDS + 2 * settings.startup_timeout
+        differing = self._startup.differing(request.variables)
+        config_changed = await asyncio.to_thread(self._startup.config_changed)
+        problem = None
+        if differing or config_changed:
+            problem = await asyncio.to_thread(self._startup.problem, request.variables)
         return {
             "version": __version__,
             "pid": os.getpid(),
-            "differing": self._startup.differing(request.variables),
-            "config_changed": await asyncio.to_thread(self._startup.config_changed),
+            "differing": differing,
+            "config_changed": config_changed,
+            "problem": problem,
             # How long each slow method can take, so that a client knows when to give a daemon up.
             "deadlines": {
                 "read": settings.read_timeout,
