@@ -2,6 +2,8 @@ import logging
 import subprocess
 import sys
 
+import pytest
+
 from webporter import params
 from webporter.daemon import logs
 from webporter.daemon.rpc import Request
@@ -29,6 +31,22 @@ async def test_each_request_leaves_one_line_with_its_outcome(rpc, caplog):
     assert {line["method"]: line["outcome"] for line in lines} == {
         "-": "parse_error", "cancel": "ok", "echo": "ok", "refuse": "http_status", "wait": "cancelled",
     }  # fmt: skip
+
+
+SESSIONS = {
+    "valid": ("echo", {"session": "me"}, "me"),
+    "wrong-parameter": ("echo", {"session": "me", "nonsense": 1}, "me"),
+    "wrong-method": ("nonsense", {"session": "me"}, "me"),
+    "wrong-session": ("echo", {"session": "x" * 201}, "connection-1"),
+}
+
+
+@pytest.mark.parametrize(("method", "given", "logged"), SESSIONS.values(), ids=list(SESSIONS))
+async def test_even_a_refused_request_is_logged_under_its_session(rpc, caplog, method, given, logged):
+    caplog.set_level(logging.INFO, "webporter")
+    rpc.send(method, **given)
+    await rpc.receive()
+    assert f'session="{logged}"' in caplog.text
 
 
 def test_of_what_was_asked_only_the_origin_is_logged(caplog):

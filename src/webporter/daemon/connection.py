@@ -135,9 +135,7 @@ class Connection:
                 await self._channel.room()  # No work starts while earlier answers lie unread.
             except OSError as error:
                 raise self._cancellation() from error
-            caller = Caller(
-                request.call.session or self._name, self._progress(request.id, request.call), self
-            )
+            caller = Caller(request.session or self._name, self._progress(request.id, request.call), self)
             return await self._methods[request.name].handler(request.call, caller)
 
     def _progress(self, request_id: Id, params: Params) -> Progress:

@@ -50,9 +50,7 @@ def request(connection: str, request: Request, outcome: object, seconds: float) 
     """Queries, paths and error messages may hold secrets, so of what was asked only the origin is logged."""
     fields = {
         "method": request.name,
-        "session": json.dumps(
-            (isinstance(request.call, params.Params) and request.call.session) or connection
-        ),
+        "session": json.dumps(request.session or connection),
         "outcome": outcome.kind if isinstance(outcome, Error) else "ok",
         "ms": round(seconds * 1000),
     }

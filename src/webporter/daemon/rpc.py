@@ -3,6 +3,7 @@
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol, get_type_hints
 
@@ -54,6 +55,7 @@ class Request:
     is_notification: bool
     name: str
     call: Params | Error
+    session: str | None = None
 
 
 def decode(line: bytes, methods: Mapping[str, Method]) -> Request | list[Request]:
@@ -100,12 +102,23 @@ def _request(message: object, methods: Mapping[str, Method]) -> Request:
             return refused(InvalidRequest("id must be a number or a string"))
         case {"jsonrpc": "2.0", "method": str(name)} if isinstance(message, dict):
             request_id, is_notification = message.get("id"), "id" not in message
+            params = message.get("params")
             if name not in methods:
                 missing = MethodNotFound(f"there is no method {name[:80]!r}; {loose.suggest(name, methods)}")
-                return Request(request_id, is_notification, "-", missing)
-            return Request(request_id, is_notification, name, _checked(methods[name], message.get("params")))
+                return Request(request_id, is_notification, "-", missing, _session(params))
+            return Request(
+                request_id, is_notification, name, _checked(methods[name], params), _session(params)
+            )
     error = InvalidRequest('a request is an object with "jsonrpc": "2.0" and the name of a "method"')
     return refused(error, message.get("id") if isinstance(message, dict) else None)
+
+
+def _session(params: object) -> str | None:
+    """Apart from the other parameters, so that a refused request is logged under it too."""
+    if isinstance(params, dict):
+        with suppress(loose.Misfit):
+            return loose.build(Params, {"session": params.get("session")}).session
+    return None
 
 
 def _checked(method: Method, params: object) -> Params | Error:
