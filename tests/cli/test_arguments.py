@@ -19,6 +19,7 @@ LINES = {
 MISTAKES = {
     "no-command": ("", "search"),
     "unknown-command": ("fetch x", "'fetch'"),
+    "flag-before-its-command": ("--limit 3 search x", "--limit after"),
     "unknown-flag": ("status --jsno", "--jsno"),
     "abbreviation": ("status --js", "--js"),
     "another-commands-flag": ("stop --tail 5", "--tail"),

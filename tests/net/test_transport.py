@@ -157,7 +157,7 @@ async def test_a_closed_port_fails_and_a_silent_one_times_out(client, make_clien
     with socket.socket() as server:
         server.bind((PUBLIC, 0))
         url = f"https://{PUBLIC}:{server.getsockname()[1]}/"
-        with pytest.raises(FetchFailed):
+        with pytest.raises(FetchFailed, match="refused"):
             await client.get(url)
         server.listen()
         with pytest.raises(Timeout):

@@ -79,3 +79,11 @@ async def test_only_one_who_waits_is_told_so(line):
     assert not heard
     await line(gate, 1, heard.append)
     assert len(heard) == 1
+
+
+async def test_one_who_waits_only_for_the_rate_is_told_of_that_setting(line):
+    gate, heard = make_gate(slots=2, per_hour=1), []
+    await line(gate, 1)
+    await line(gate, 1, heard.append)
+    [message] = heard
+    assert "search_rate" in message

@@ -47,7 +47,9 @@ class CommandLine:
 
     def parse(self) -> argparse.Namespace:
         if self._command not in COMMANDS:
-            self._parser.parse_known_args(self._words)  # --help and --version end here.
+            _, rest = self._parser.parse_known_args(self._words)  # --help and --version end here.
+            if rest and rest[0].startswith("-") and (meant := [word for word in rest if word in COMMANDS]):
+                self._parser.error(f"put {rest[0]} after the command {meant[0]}")
             problem = f"there is no command {self._command!r}" if self._command else "a command is needed"
             self._parser.error(f"{problem}: choose from {', '.join(COMMANDS)}")
         args, rest = self._parser.parse_known_args(self._words)

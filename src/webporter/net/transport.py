@@ -1,6 +1,7 @@
 """One GET to addresses that the guard has pinned. aiohttp's exceptions end here."""
 
 import asyncio
+import os
 import socket
 import ssl
 from collections.abc import AsyncIterator, Mapping
@@ -126,7 +127,9 @@ def _translate(error: Exception, origin: str) -> Error:
         case TimeoutError():
             return Timeout(f"{origin} accepted no connection in time; try again, or raise connect_timeout")
         case aiohttp.ClientConnectorError(os_error=cause):
-            return FetchFailed(f"cannot connect to {origin}: {cause.strerror or cause}; check the URL")
+            # asyncio words every reason as "Connect call failed".
+            reason = os.strerror(cause.errno) if cause.errno else cause
+            return FetchFailed(f"cannot connect to {origin}: {reason}; check the URL")
         case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError():
             return FetchFailed(f"{origin} did not answer in valid HTTP; check the URL's scheme and port")
     return FetchFailed(f"{origin} broke off its answer; try again")

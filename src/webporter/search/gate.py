@@ -1,6 +1,7 @@
 """The capacity that all clients share: a few slots, one rate, and a bounded line in order of arrival."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
@@ -25,8 +26,10 @@ class Gate:
     async def slot(self, progress: Progress) -> AsyncIterator[None]:
         if self.waiting >= _LONGEST_LINE:
             raise Busy(f"{self.waiting} searches are waiting already; try again later")
-        if self.waiting or self._slots.locked() or self._delay() > 0:
-            progress(f"waiting to search, behind {self.waiting + self.running} others")
+        if self.waiting or self._slots.locked():
+            progress(f"waiting to search, with {self.waiting + self.running} ahead")
+        elif (delay := self._delay()) > 0:
+            progress(f"waiting {math.ceil(delay)} s to search, to keep to the search_rate setting")
         self.waiting += 1
         try:
             async with asyncio.timeout(self._timeout), self._head_of_line:
