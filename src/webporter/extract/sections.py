@@ -1,0 +1,106 @@
+"""Finds where each section ends, and the sections and fences of text that is Markdown already."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from webporter.extract.document import Section
+
+_FRONT_MATTER = re.compile(r"---\r?\n(?:[\w-]+:.*\n)(?:.*\n){0,200}?---\r?\n")
+_FENCE = re.compile(r"[ \t>]*(?:(?:[-+*]|\d{1,9}[.)]|\[\^\w+\]:) [ >]*)*(`{3,}(?=[^`]*$)|~{3,})")
+_MARKS = re.compile(r"```.*|~~~.*")
+_BACKTICK_MARKS = re.compile(r"```.*")
+_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_UNDERLINE = re.compile(r"(={3,}|-{3,})\s*$")
+_EXPLICIT_ID = re.compile(r"\\?\{(?:/\* ?)?#?([\w.:-]+)(?: ?\*/)?\}$|\[#([\w.:-]+)\]$")
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
+_ANCHOR_TAG = re.compile(r"<a (?:id|name)=[\"']([^\"'<>]+)[\"'] ?/?>(?:</a>)?")
+_LONGEST_TITLE = 500
+
+
+class Fence(NamedTuple):
+    """A code block, from the start of its opening line to the end of its closing one."""
+
+    start: int
+    end: int
+    is_closed: bool
+
+
+def close(sections: Sequence[Section], length: int) -> tuple[Section, ...]:
+    """End each heading's section at the next heading of its rank or above. Terms keep their ends."""
+    ends = [length if section.is_heading else section.end for section in sections]
+    unclosed: list[int] = []
+    for number, section in enumerate(sections):
+        if section.is_heading:
+            while unclosed and sections[unclosed[-1]].level >= section.level:
+                ends[unclosed.pop()] = section.start
+            unclosed.append(number)
+    return tuple(replace(section, end=end) for section, end in zip(sections, ends, strict=True))
+
+
+def lines(text: str, start: int = 0) -> Iterator[tuple[int, str, int | None]]:
+    """Each line with its offset and, from an opening fence to its closing one, the opening's offset."""
+    marks, opened = "", None
+    for line in text[start:].split("\n"):
+        if opened is None:
+            if fence := _FENCE.match(line):
+                marks, opened = fence[1], start
+            yield start, line, opened
+        else:
+            yield start, line, opened
+            if _closes(line, marks):
+                opened = None
+        start += len(line) + 1
+
+
+def fences(text: str, start: int, end: int, *, tildes: bool = True) -> Iterator[Fence]:
+    """The code blocks of `text[start:end]`, found without visiting its other lines."""
+    marks, opened = "", start
+    for found in (_MARKS if tildes else _BACKTICK_MARKS).finditer(text, start, end):
+        line_start = max(start, text.rfind("\n", start, found.start()) + 1)
+        line = text[line_start : found.end()]
+        if not marks:
+            if fence := _FENCE.match(line):
+                marks, opened = fence[1], line_start
+        elif _closes(line, marks):
+            marks = ""
+            yield Fence(opened, found.end(), is_closed=True)
+    if marks:
+        yield Fence(opened, end, is_closed=False)
+
+
+def _closes(line: str, marks: str) -> bool:
+    return marks in line and not line.lstrip(" \t>").rstrip().strip(marks[0])
+
+
+def of_markdown(text: str) -> tuple[Section, ...]:
+    """Anchors are the explicit ones, and those that GitHub would make."""
+    sections: list[Section] = []
+    repeats: dict[str, int] = {}
+    above = ["", ""]
+    front_matter = _FRONT_MATTER.match(text)
+    for offset, line, fence in lines(text, front_matter.end() if front_matter else 0):
+        if fence is not None:
+            above = ["", ""]
+            continue
+        if heading := _HEADING.match(line):
+            sections.append(_section(heading[2], len(heading[1]), offset, "".join(above), repeats))
+        elif _UNDERLINE.match(line) and above[1][:1].isalnum() and not above[0].strip():
+            level = 1 if line[0] == "=" else 2
+            sections.append(_section(above[1], level, offset - len(above[1]) - 1, "", repeats))
+        above = [above[1], line]
+    return close(sections, len(text))
+
+
+def _section(text: str, level: int, start: int, above: str, repeats: dict[str, int]) -> Section:
+    title = re.sub(r" #+$", "", text[:_LONGEST_TITLE].strip())
+    anchors = _ANCHOR_TAG.findall(above[-_LONGEST_TITLE:] + title)
+    if "#" in title and (explicit := _EXPLICIT_ID.search(title)):
+        anchors.append(explicit[1] or explicit[2])
+        title = title[: explicit.start()]
+    title = _LINK.sub(r"\1", _ANCHOR_TAG.sub("", title)).replace("`", "").replace("**", "").strip()
+    slug = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+    count = repeats[slug] = repeats.get(slug, -1) + 1
+    return Section(title, level, start, start, (*anchors, f"{slug}-{count}" if count else slug))

@@ -1,0 +1,59 @@
+"""The part of a document that a request asks for."""
+
+from dataclasses import dataclass
+
+from webporter.errors import InvalidParams
+from webporter.extract.document import Document, Section
+from webporter.views import find, outline, paging, section
+
+
+@dataclass(frozen=True, slots=True)
+class Ask:
+    max_chars: int
+    offset: int = 0
+    fragment: str = ""
+    section: str | None = None
+    outline: bool = False
+    find: str | None = None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it takes no search through the document."""
+        return not (self.section or self.outline or self.find)
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    content: str
+    offset: int
+    next_offset: int | None
+    warnings: tuple[tuple[str, str], ...]
+
+
+def of(document: Document, ask: Ask) -> View:
+    within = section.named(document, ask.section) if ask.section else _named_by_fragment(document, ask)
+    warnings = []
+    if within and not ask.section:
+        message = f"the URL's fragment narrows the page to {within.title!r}; leave it out for the whole page"
+        warnings.append(("narrowed", message))
+    if ask.find:
+        if not (passages := find.passages(document, ask.find, ask.max_chars, within)):
+            warnings.append(("no_match", "nothing on the page matches; try other words, or the outline"))
+        return View(passages, 0, None, tuple(warnings))
+    text = outline.render(document, within) if ask.outline else document.content
+    start, end = (within.start, within.end) if within and not ask.outline else (0, len(text))
+    if within and 0 < ask.offset < start:
+        raise InvalidParams(
+            f"offset {ask.offset} is before the section, which starts at {start}", parameter="offset"
+        )
+    start = max(start, ask.offset)
+    cut = paging.piece_end(text, start, ask.max_chars, end)
+    return View(text[start:cut], start, cut if cut < end else None, tuple(warnings))
+
+
+def _named_by_fragment(document: Document, ask: Ask) -> Section | None:
+    """An offset outside the section shows that the caller has moved on."""
+    found = section.by_anchor(document, ask.fragment)
+    if found is None or (found.start, found.end) == (0, len(document.content)):
+        return None
+    return found if ask.outline or not ask.offset or found.start <= ask.offset < found.end else None

@@ -1,0 +1,164 @@
+import json
+import re
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from webporter.extract import sections
+from webporter.extract.document import TERM_LEVEL, Document, Section
+from webporter.views import find
+
+FILLER = "Each worker follows the plan that it was given, and reports when it is done.\n\n" * 12
+
+
+def markdown(text):
+    return Document("raw", "", text, sections.of_markdown(text))
+
+
+def page(*bodies):
+    return markdown("".join(f"## Part {n}\n\n{body}\n\n" for n, body in enumerate([FILLER, *bodies, FILLER])))
+
+
+# A query, the text that it should find first, and a rival that comes earlier in the page.
+RIVALS = {
+    "identifier-before-its-words": (
+        "max_jitter",
+        "Set max_jitter.",
+        "### Max jitter\n\nThe max jitter is max.",
+    ),
+    "identifier-before-a-longer-one": (
+        "--force",
+        "Pass --force to it.",
+        "--force-with-lease is --force-ish.",
+    ),
+    "dotted-name": ("os.path.join", "Call os.path.join on them.", "Join the os path. Join a path."),
+    "call": ("section()", "One section is returned.", "Sections, sections."),
+    "operator": ("->>", "Use `->>` for text.", "Use `->` or `->>>` for objects."),
+    "part-of-snake-case": ("jitter", "Set max_jitter_ms.", "Set the delay."),
+    "part-of-camel-case": ("http server", "Start an HTTPServer.", "Start a server."),
+    "other-spelling": ("maxRetryCount", "Set max_retry_count.", "The max is low."),
+    "endings": ("retrying stopped queries", "It stops a query, and retries.", "It is stopped."),
+    "phrase": ("connection pool", "A connection pool is kept.", "A pool has a connection."),
+    "question": ("how do I set the delay", "Delay is in seconds.", "How do I do the thing, and how do you?"),
+    "only-common-words": ("with", "Open it with care.", "Open it."),
+    "title": ("locks", "### Locks\n\nTake one first.", "Locks are locks, as locks go."),
+    "chinese": ("重试间隔", "可以配置重试的间隔时间。", "重要的测试。"),
+    "identifier-in-japanese": ("max_jitter", "値はmax_jitterで設定します。", "Max jitter."),
+    "russian": ("ОЧЕРЕДЬ", "Это очередь задач.", "Это список."),
+    "not-in-a-link-target": ("proxy", "Name a proxy for the workers here.", "[a](http://h/proxy/proxy)"),
+}
+
+
+@pytest.mark.parametrize(("query", "wanted", "rival"), RIVALS.values(), ids=list(RIVALS))
+def test_the_best_passage_comes_first(query, wanted, rival):
+    best = find.excerpts(page(rival, wanted), query, 2000)[0].text
+    assert wanted in best
+    assert rival not in best
+
+
+@pytest.mark.parametrize("query", ["billing", "", "the billing", "kubernetes ingress worker", "?!"])
+def test_nothing_is_returned_when_nothing_is_relevant(query):
+    assert find.passages(page("Set the delay."), query, 2000) == ""
+
+
+def test_spare_room_is_not_filled_with_weak_matches():
+    found = find.passages(page("A worker spreads its retries."), "worker retries", 20_000)
+    assert "spreads" in found
+    assert "follows the plan" not in found
+
+
+def test_a_passage_is_under_its_offset_and_heading_path():
+    text = f"# Guide\n\n## Install\n\n{FILLER}## Schedule\n\n### Jitter\n\n{FILLER}Spread the retries."
+    label, shown = find.passages(markdown(text), "retries", 1000).split("\n\n", 1)
+    assert label.endswith("Guide > Schedule > Jitter")
+    assert text[int(re.search(r"\d+", label)[0]) :] == shown
+
+
+def test_a_named_section_goes_on_where_its_name_is_not_repeated():
+    assert FILLER + "The end." in find.passages(page(f"### Jitter\n\n{FILLER}The end."), "jitter", 2000)
+
+
+def test_a_member_is_found_by_the_name_of_its_class():
+    text, terms = "", []
+    for name in ("Future", "Task"):
+        owner, member = (
+            f"`class {name}`\n\nIt runs, and you may cancel it.\n\n",
+            "`cancel()`\n\nStops it.\n\n",
+        )
+        start, text = len(text), text + owner + member
+        terms.append(Section(f"class {name}", TERM_LEVEL, start, len(text)))
+        terms.append(Section("cancel()", TERM_LEVEL, start + len(owner), len(text)))
+    document = Document("html", "", text + "See Task.cancel.", tuple(terms))
+    assert find.excerpts(document, "Task.cancel", 100)[0].start == terms[-1].start
+
+
+def test_a_search_within_a_section_stays_there():
+    document = page("The delay, the delay.", "A short delay.")
+    (only,) = find.excerpts(document, "delay", 2000, within=document.sections[2])
+    assert "A short delay." in only.text
+
+
+CODE = "```py\n" + "step()\n\n" * 100 + "spread_retries()\n" + "step()\n\n" * 100 + "```"
+
+
+def test_a_code_block_comes_whole_and_once():
+    assert find.passages(page(CODE), "spread_retries step", 5000).count(CODE) == 1
+
+
+def test_a_code_block_that_cannot_fit_is_located():
+    document = page(CODE)
+    found = find.passages(document, "spread_retries", 500)
+    assert "```" not in found
+    assert str(document.content.index(CODE)) in found
+
+
+def test_a_row_comes_under_its_header_without_the_rest_of_the_table():
+    header = "| Key | Default |\n| --- | --- |\n"
+    rows = "\n".join(f"| key_{n} | {n * 7} |" for n in range(300))
+    assert find.passages(page(header + rows), "key_150", 2000).endswith(f"\n\n{header}| key_150 | 1050 |")
+
+
+RECORDS = [{"id": n, "name": "needle" if n == 700 else "hay"} for n in range(1000)]
+PLAIN = {
+    "minified-json": (json.dumps(RECORDS, separators=(",", ":")), '"name":"needle"'),
+    "indented-json": (json.dumps(RECORDS, indent=2), '"name": "needle"'),
+    "source": (
+        f"x = needle(needle)\n\n{FILLER}def needle(a):\n    return a\n",
+        "def needle(a):\n    return a",
+    ),
+    "underlined-with-tildes": (f"One\n~~~\n\n{FILLER}A needle.\n\n{FILLER}Two\n~~~\n", "A needle."),
+    "unclosed-fence": (f"```\n{FILLER}A needle.", "A needle."),
+}
+
+
+@pytest.mark.parametrize(("text", "wanted"), PLAIN.values(), ids=list(PLAIN))
+def test_text_without_headings_is_searched_too(text, wanted):
+    assert wanted in find.excerpts(Document("raw", "", text), "needle", 600)[0].text
+
+
+LINES = [
+    *["", "", "needle", "a needle in hay " * 9, "hay " * 40, "hay" * 30 + " ``` needle " * 9, "重试"],
+    *["```", "```py", "````", "~~~", "> ```", "- ```", "- needle", "# Needle", "## Hay", "## ```"],
+    *["| a | b |\n| --- | --- |", "| needle | hay |"],
+]
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=400)
+@given(
+    st.lists(st.sampled_from(LINES), min_size=5, max_size=40).map("\n".join),
+    st.integers(1, 60) | st.integers(60, 1500),
+    st.booleans(),
+)
+def test_matches_stay_within_the_limit_with_every_fence_closed(text, max_chars, is_markdown):
+    text += "\n\nneedle"
+    found = find.passages(markdown(text) if is_markdown else Document("raw", "", text), "needle", max_chars)
+    assert 0 < len(found) <= max_chars
+    *_, (_, _, open_fence) = sections.lines(found + "\n")
+    assert open_fence is None
+
+
+@settings(derandomize=True, deadline=None, database=None)
+@given(st.text(), st.text(), st.integers(1, 300))
+def test_any_query_of_any_text_stays_within_the_limit(text, query, max_chars):
+    assert len(find.passages(markdown(f"# {query}\n{text} {query}"), query, max_chars)) <= max_chars

@@ -1,0 +1,71 @@
+import re
+
+from webporter.extract import sections
+from webporter.extract.document import TERM_LEVEL, Document, Section
+from webporter.views import outline
+
+GUIDE = "# Guide\n\n### Install\n\n## Schedule\n\n### Jitter\n\nSpread.\n\n## Monitor\n\nLook."
+
+
+def markdown(text, *terms):
+    found = sorted([*sections.of_markdown(text), *terms], key=lambda section: section.start)
+    return Document("html", "", text, tuple(found))
+
+
+def term(text, title, last_words, *anchors):
+    return Section(title, TERM_LEVEL, text.index(title), text.index(last_words) + len(last_words), anchors)
+
+
+def entries(rendered):
+    """The depth, title, offset and size of each."""
+    found = re.findall(r"^( *)[#-]+ (.*) \((\d+)\+(\d+)\)$", rendered, re.MULTILINE)
+    return [(len(indent) // 2, title, int(start), int(size)) for indent, title, start, size in found]
+
+
+def shape(rendered):
+    return [entry[:2] for entry in entries(rendered)]
+
+
+def test_headings_are_nested_and_each_range_is_its_section():
+    rendered = outline.render(markdown(GUIDE))
+    assert shape(rendered) == [(0, "Guide"), (1, "Install"), (1, "Schedule"), (2, "Jitter"), (1, "Monitor")]
+    *_, start, size = entries(rendered)[2]
+    assert GUIDE[start : start + size] == "## Schedule\n\n### Jitter\n\nSpread.\n\n"
+
+
+def test_a_section_has_its_own_outline():
+    document = markdown(GUIDE)
+    assert shape(outline.render(document, document.sections[2])) == [(0, "Schedule"), (1, "Jitter")]
+
+
+def test_terms_are_listed_by_name_with_members_below_and_synonyms_beside():
+    text = "# API\n\nclass Queue(size)\n\nHolds.\n\nput(item)\n\nAdds.\n\n-n\n\n--dry-run\n\nPretends."
+    terms = {"class Queue(size)": "Adds.", "put(item)": "Adds.", "-n": "Pretends.", "--dry-run": "Pretends."}
+    document = markdown(text, *(term(text, *pair) for pair in terms.items()))
+    assert shape(outline.render(document)) == [
+        (0, "API"),
+        (1, "class Queue"),
+        (2, "put"),
+        (1, "-n, --dry-run"),
+    ]
+
+
+def test_a_flood_of_terms_is_left_to_the_outline_of_their_section():
+    text = "## About\n\n## Settings\n\n" + "".join(f"key{n}.\n\nSets {n}.\n\n" for n in range(200))
+    document = markdown(text, *(term(text, f"key{n}.", f"Sets {n}.") for n in range(200)))
+    assert shape(outline.render(document)) == [(0, "About"), (0, "Settings")]
+    assert "200" in outline.render(document).splitlines()[-1]
+    assert len(entries(outline.render(document, document.sections[1]))) == 201
+
+
+def test_pages_are_listed_only_without_headings():
+    for text, listed in [("[Page 1]\n\nIntro\n\nEnd.", "Page 1"), ("[Page 1]\n\n# Intro\n\nEnd.", "Intro")]:
+        assert shape(outline.render(markdown(text, term(text, "Page 1", "End.", "page=1")))) == [(0, listed)]
+
+
+def test_a_text_without_headings_is_mapped_by_a_few_stretches_that_cover_it():
+    text = "".join(f"Entry {n} of the log.\n" for n in range(10_000))
+    stretches = entries(outline.render(Document("raw", "", text)))
+    assert 10 <= len(stretches) <= 45
+    assert "".join(text[start : start + size] for *_, start, size in stretches) == text
+    assert all(text.startswith(opening[:12], start) for _, opening, start, _ in stretches)
