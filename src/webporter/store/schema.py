@@ -45,6 +45,7 @@ MIGRATIONS = (
     );
     CREATE INDEX searches_by_age ON searches (stored_at);
     """,
+    "ALTER TABLE documents ADD COLUMN details BLOB NOT NULL DEFAULT '{}'",
 )
 
 

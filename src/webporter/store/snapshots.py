@@ -3,14 +3,12 @@
 import json
 import time
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from webporter.store.database import CacheFailed, Database
 
-# A document's engine, title and content.
-Rendering = tuple[str, str, str]
-
 _COLUMNS = "id, url, final_url, redirects, status, content_type, etag, last_modified, size, fetched_at"
-_ADD_DOCUMENT = "INSERT OR IGNORE INTO documents SELECT id, ?2, ?3, ?4, ?5 FROM snapshots WHERE id = ?1"
+_ADD_DOCUMENT = "INSERT OR IGNORE INTO documents SELECT id, ?2, ?3, ?4, ?5, ?6 FROM snapshots WHERE id = ?1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +27,15 @@ class Snapshot:
     fetched_at: float
 
 
+class Rendering(NamedTuple):
+    """A document. `details` is JSON that only the reader looks into."""
+
+    engine: str
+    title: str
+    content: str
+    details: bytes
+
+
 class Snapshots:
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -44,12 +51,13 @@ class Snapshots:
         return row[0] if row else None
 
     async def document(self, snapshot: str, options: str) -> Rendering | None:
-        query = "SELECT engine, title, content FROM documents WHERE snapshot = ? AND options = ?"
-        return await self._database.row(query, snapshot, options)
+        query = "SELECT engine, title, content, details FROM documents WHERE snapshot = ? AND options = ?"
+        row = await self._database.row(query, snapshot, options)
+        return Rendering(*row) if row else None
 
     async def add(self, snapshot: Snapshot, body: bytes, options: str, document: Rendering) -> None:
         # Storing it would only empty the cache, and then evict it too.
-        if len(body) + len(document[-1]) > self._database.max_bytes:
+        if len(body) + len(document.content) > self._database.max_bytes:
             raise CacheFailed("the page is larger than the whole cache; raise the cache_max_bytes setting")
         async with self._database.transaction() as connection:
             await connection.execute(
