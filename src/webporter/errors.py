@@ -100,12 +100,20 @@ class TooManyRedirects(Error, kind="too_many_redirects", code=6):
     """The site kept redirecting."""
 
 
+class Challenge(Error, kind="challenge", code=6):
+    """The site sent a bot check in place of the page."""
+
+
+class NeedsJavascript(Error, kind="needs_javascript", code=6):
+    """The page is a shell that only its scripts would fill."""
+
+
 class ExtractFailed(Error, kind="extract_failed", code=6):
     """The body arrived and could not be turned into text."""
 
 
 class UnsupportedType(Error, kind="unsupported_type", code=7):
-    """The body is neither HTML nor text."""
+    """The body is of no type that can be read."""
 
 
 class RobotsDisallowed(Error, kind="robots_disallowed", code=8):

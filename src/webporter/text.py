@@ -21,7 +21,7 @@ _UNWANTED = re.compile(
 
 
 def visible(text: str) -> str:
-    return _UNWANTED.sub("", text)
+    return text if text.isprintable() else _UNWANTED.sub("", text)
 
 
 def one_line(text: str) -> str:

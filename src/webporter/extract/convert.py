@@ -1,37 +1,70 @@
-"""The way in: a fetched body becomes a document."""
+"""The way in: a fetched body becomes a document, or a lead to a better source."""
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from collections.abc import Container
+
 from w3lib.encoding import html_to_unicode
 
-from webporter.extract import chrome, markdown, media
-from webporter.extract.document import Document, Options, Source
-from webporter.extract.elements import is_hidden
-from webporter.extract.links import Links
-from webporter.extract.walk import Walker
+from webporter.extract import media, sections
+from webporter.extract.choice.choose import choose
+from webporter.extract.choice.model import SHIPPED, Model
+from webporter.extract.document import Document, Lead, Options, Source
+from webporter.extract.html.blocks import Kind
+from webporter.extract.html.page import Page
+from webporter.extract.html.render import render
 from webporter.text import one_line, visible
 
-_LONGEST_TITLE = 500
+_MODEL = Model.load(SHIPPED)
 
 
 def convert(source: Source, options: Options) -> Document:
-    media.check_bytes(source.content_type, source.body)
+    opened = _open(source, options)
+    return extracted(opened, options, _MODEL) if isinstance(opened, Page) else opened
+
+
+def convert_or_lead(source: Source, options: Options, kinds: Container[str]) -> Document | Lead:
+    """`kinds` are those of the leads that the caller would rather have than the page."""
+    if not isinstance(opened := _open(source, options), Page):
+        return opened
+    return next((lead for lead in opened.leads() if lead.kind in kinds), None) or extracted(
+        opened, options, _MODEL
+    )
+
+
+def _open(source: Source, options: Options) -> Page | Document:
+    match media.container(source.content_type, source.body):
+        case "pdf":
+            from webporter.extract import pdf
+
+            return pdf.convert(source.body)
+        case "office":
+            from webporter.extract import office
+
+            return office.convert(source.body, source.content_type, options)
     _, text = html_to_unicode(source.content_type, source.body, url=source.url)
     if not media.is_html(source.content_type, text):
-        return Document("raw", "", visible(text))
-    tree = LexborHTMLParser(text)
-    tree.strip_tags(["script", "style", "svg"], recursive=True)
-    links = Links.of(tree, source.url) if options.links else None
-    content = _content(tree.body, links, options.tables) if tree.body else ""
-    return Document("html", _title(tree), content)
+        return _raw(visible(text), media.is_markdown(source.content_type, source.url))
+    return Page(text, source.url)
 
 
-def _content(body: LexborNode, links: Links | None, tables: bool) -> str:
-    root = chrome.main_region(body)
-    blocks = Walker(chrome.Chrome(root).covers, links, tables).blocks(root)
-    # Where the rules leave nothing, what looked like chrome was the page.
-    return markdown.join(blocks or Walker(is_hidden, links, tables).blocks(body))
+def _raw(text: str, is_markdown: bool) -> Document:
+    found = sections.of_markdown(text) if is_markdown else ()
+    return Document("raw", found[0].title if found and found[0].level == 1 else "", text, found)
 
 
-def _title(tree: LexborHTMLParser) -> str:
-    titles = (one_line(node.text()) for selector in ("title", "h1") if (node := tree.css_first(selector)))
-    return next(filter(None, titles), "")[:_LONGEST_TITLE]
+def extracted(page: Page, options: Options, model: Model) -> Document:
+    layout, about = page.layout(skips_menus=options.mode in ("balanced", "precision")), page.metadata
+    blocks = layout.blocks
+    chosen = [n for n in choose(layout, about, options.mode, model) if options.tables or not blocks[n].table]
+    content, found = render(layout, chosen, page.links if options.links else None)
+    first_heading = next((block.text for block in blocks if block.kind is Kind.HEADING), "")
+    warning = f"the page's text is hidden until its JavaScript runs, and was taken from {page.recovered}"
+    return Document(
+        engine="html",
+        title=about.title or one_line(first_heading)[:500],
+        content=content,
+        sections=found,
+        author=about.author,
+        published=about.published,
+        language=about.language,
+        warnings=(("hidden_content", warning),) if page.recovered else (),
+    )

@@ -1,18 +1,20 @@
 """Markdown's syntax: everything that knows how a construct is spelled."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 _BACKTICKS = re.compile(r"`+")
+_STARRED = re.compile(r"(?<!\*)\*{1,3}(?=[^\s*])[^*\n]{0,200}[^\s*]\*{1,3}")
+_UNDERSCORED = re.compile(r"(?<!\w)_{1,3}[^\W_](?:[^\n]{0,200}?[^\s_])??_{1,3}(?!\w)")
 _BLOCK_MARKER = re.compile(
     r"^(?=#{1,6}(?: |$)|[-+*] |>|```[^`\n]*$|~~~|(?:-+|=+|\*{3,}|_{3,})$)", re.MULTILINE
 )
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Nest:
-    """A list item or a quotation. Its first line starts with `marker`, the rest with `indent`."""
+    """A list item, a quotation or a footnote. Its first line starts with `marker`, the rest with `indent`."""
 
     marker: str
     indent: str
@@ -27,27 +29,46 @@ class Nest:
     def quotation(cls, owner: int) -> "Nest":
         return cls("> ", "> ", owner)
 
+    @classmethod
+    def footnote(cls, label: str, owner: int) -> "Nest":
+        return cls(f"[^{label}]: ", "    ", owner)
 
-@dataclass(frozen=True, slots=True)
-class Block:
-    text: str
-    nests: tuple[Nest, ...]
+    @property
+    def is_quotation(self) -> bool:
+        return self.marker == "> "
+
+    @property
+    def footnote_label(self) -> str:
+        return self.marker[2:-3] if self.marker[0] == "[" else ""
 
 
-def join(blocks: Iterable[Block]) -> str:
-    lines: list[str] = []
-    previous: tuple[Nest, ...] = ()
-    for block in blocks:
-        if lines and not _continues_list(previous, block.nests):
-            lines.append("".join(nest.indent for nest in block.nests if nest in previous).rstrip())
-        first, *rest = block.text.split("\n")
-        lines.append(
-            "".join(nest.indent if nest in previous else nest.marker for nest in block.nests) + first
-        )
-        indent = "".join(nest.indent for nest in block.nests)
-        lines += [indent + line if line else indent.rstrip() for line in rest]
-        previous = block.nests
-    return "\n".join(lines)
+class Writer:
+    """Joins blocks, each within its nests."""
+
+    def __init__(self) -> None:
+        self.length = 0
+        self._pieces: list[str] = []
+        self._nests: Sequence[Nest] = ()
+
+    def add(self, text: str, nests: Sequence[Nest]) -> int:
+        """Return the offset of the block's first line."""
+        previous, self._nests = self._nests, nests
+        gap = "\n" if self._pieces else ""
+        if not nests:
+            gap *= 2
+        elif gap and not _continues_list(previous, nests):
+            gap += "".join(nest.indent for nest in nests if nest in previous).rstrip() + "\n"
+        if nests:
+            first, *rest = text.split("\n")
+            lead = "".join(nest.indent if nest in previous else nest.marker for nest in nests)
+            indent = "".join(nest.indent for nest in nests)
+            text = "\n".join([lead + first, *(indent + line if line else indent.rstrip() for line in rest)])
+        self._pieces += gap, text
+        self.length += len(gap) + len(text)
+        return self.length - len(text)
+
+    def text(self) -> str:
+        return "".join(self._pieces)
 
 
 def _continues_list(previous: Sequence[Nest], nests: Sequence[Nest]) -> bool:
@@ -56,9 +77,25 @@ def _continues_list(previous: Sequence[Nest], nests: Sequence[Nest]) -> bool:
     return opens_item and any(nest.owner in owners for nest in nests)
 
 
+def prose(text: str, escape_backticks: bool) -> str:
+    """Escape only what would be taken for emphasis, code or a link: snake_case and 2 * 3 stay as they are."""
+    if escape_backticks:
+        text = text.replace("`", r"\`")
+    if "*" in text:
+        text = _STARRED.sub(lambda found: found[0].replace("*", r"\*"), text)
+    if "_" in text:
+        text = _UNDERSCORED.sub(_plain_underscores, text)
+    return text.replace("](", r"]\(")
+
+
+def _plain_underscores(found: re.Match[str]) -> str:
+    # As code, __init__ can still be copied and searched for.
+    return code_span(found[0]) if found[0].isidentifier() else "\\" + found[0]
+
+
 def paragraph(text: str) -> str:
     """Escape only what would turn a line of prose into another kind of block."""
-    return _BLOCK_MARKER.sub(r"\\", text)
+    return text if text[:1].isalnum() and "\n" not in text else _BLOCK_MARKER.sub(r"\\", text)
 
 
 def heading(level: int, text: str) -> str:

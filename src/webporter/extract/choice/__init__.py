@@ -1,0 +1,1 @@
+"""Which blocks of a page are its content: a learned guess, corrected by structure."""

@@ -1,0 +1,50 @@
+"""From the model's probabilities to the blocks that are kept."""
+
+import numpy as np
+
+from webporter.extract.choice import echoes, features, structure, threads
+from webporter.extract.choice.features import Features
+from webporter.extract.choice.lexicon import KINDS, Evidence
+from webporter.extract.choice.model import Model
+from webporter.extract.choice.tokens import Flags, Floats
+from webporter.extract.document import Mode
+from webporter.extract.html.blocks import Kind, Layout
+from webporter.extract.html.metadata import Metadata
+
+# What each mode does to the odds at which a block is kept.
+_STRICTNESS = {"precision": 4.0, "balanced": 1.0, "recall": 0.1}
+_LIKELY_MANUAL = 0.4
+_MOST_TERMS_ELSEWHERE = 5
+
+
+def choose(layout: Layout, about: Metadata, mode: Mode, model: Model) -> list[int]:
+    if mode == "full" or len(layout.blocks) <= 1:
+        return list(range(len(layout.blocks)))
+    page = features.describe(layout, about)
+    return np.flatnonzero(decide(layout, page, *model.judge(page), mode)).tolist()
+
+
+def decide(layout: Layout, page: Features, chances: Floats, evidence: Evidence, mode: Mode) -> Flags:
+    kept = chances >= min(_threshold(chances, page.size, _STRICTNESS[mode]), chances.max())
+    in_posts = threads.posts(layout, page, kept, chances)
+    kept |= in_posts
+    # A manual repeats itself on purpose, and has little between its paragraphs that is not content.
+    is_manual = not in_posts.any() and _is_manual(page, kept, evidence)
+    if not is_manual and mode != "recall":
+        kept &= ~echoes.find(layout, page, kept, in_posts)
+    return structure.complete(layout, page, kept, chances, evidence.by_box, is_manual)
+
+
+def _is_manual(page: Features, kept: Flags, evidence: Evidence) -> bool:
+    kinds = page.kind[kept]
+    is_technical = (kinds == Kind.CODE).any() or (kinds == Kind.TERM).sum() > _MOST_TERMS_ELSEWHERE
+    return bool(is_technical or evidence.kinds[KINDS.index("documentation")] > _LIKELY_MANUAL)
+
+
+def _threshold(chances: Floats, size: Floats, strictness: float) -> float:
+    """A block raises the expected F1 if its chance is above half of the best F1 that can be expected."""
+    order = np.argsort(-chances)
+    found = np.cumsum((chances * size)[order])
+    balanced = float((found / (np.cumsum(size[order]) + found[-1])).max())
+    odds = strictness * balanced / (1 - balanced)
+    return odds / (1 + odds)

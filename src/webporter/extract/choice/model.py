@@ -1,0 +1,42 @@
+"""The trained model and its file, which holds only arrays of numbers. See NOTICE for what it learned from."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from webporter.extract.choice import lexicon, network
+from webporter.extract.choice.features import Features
+from webporter.extract.choice.lexicon import Evidence, Lexicon
+from webporter.extract.choice.network import Network
+from webporter.extract.choice.tokens import Floats
+
+SHIPPED = Path(__file__).with_name("model.npz")
+
+
+class Model(NamedTuple):
+    lexicon: Lexicon
+    network: Network
+
+    def judge(self, page: Features) -> tuple[Floats, Evidence]:
+        evidence = lexicon.weigh(page, self.lexicon)
+        return network.chances(page, inputs(page, evidence), self.network), evidence
+
+    def save(self, file: Path) -> None:
+        """The lexicon takes a byte for each weight."""
+        steps = np.array([np.abs(table).max() / 127 or 1 for table in self.lexicon], np.float32)
+        tables = [
+            np.round(table / step).astype(np.int8).T for table, step in zip(self.lexicon, steps, strict=True)
+        ]
+        np.savez_compressed(file, steps, *tables, *self.network)
+
+    @classmethod
+    def load(cls, file: Path) -> "Model":
+        with np.load(file, allow_pickle=False) as archive:
+            steps, *arrays = archive.values()
+        tables = (np.ascontiguousarray(table.T * step) for table, step in zip(arrays, steps, strict=False))
+        return cls(Lexicon(*tables), Network(*arrays[len(steps) :]))
+
+
+def inputs(page: Features, evidence: Evidence) -> Floats:
+    return np.hstack([page.numbers, evidence.by_block])

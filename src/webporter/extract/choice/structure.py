@@ -1,0 +1,98 @@
+"""Where a page's structure overrules the model. Each rule only adds blocks to those that are kept."""
+
+from bisect import bisect_left, bisect_right
+
+import numpy as np
+
+from webporter.extract.choice.features import Features
+from webporter.extract.choice.tokens import Flags, Floats
+from webporter.extract.html.blocks import Kind, Layout, Mark
+
+_FURNITURE_TAGS = {"aside", "dialog", "footer", "form", "header", "nav"}
+_SUSPECT_NAMES = -0.3  # Log-odds.
+_MOSTLY = 0.7
+_BENEFIT_OF_DOUBT = 0.3
+_BENEFIT_OF_DOUBT_IN_MANUALS = 0.01
+
+
+def complete(
+    layout: Layout, page: Features, kept: Flags, chances: Floats, by_box: Floats, is_manual: bool
+) -> Flags:
+    kept = kept | _gaps(
+        layout, page, kept, chances > (_BENEFIT_OF_DOUBT_IN_MANUALS if is_manual else 1), by_box
+    )
+    kept |= _samples(layout, page, kept)
+    kept[_headings(layout, page, kept, chances)] = True
+    kept[_terms(layout, kept) + _footnotes(layout, kept)] = True
+    return kept
+
+
+def _gaps(layout: Layout, page: Features, kept: Flags, is_plausible: Flags, by_box: Floats) -> Flags:
+    """What stands amid the content, unless its markup sets it apart. A bare block has no classes."""
+    tree, boxes = page.tree, layout.boxes
+    held = tree.within(page.size * kept)
+    is_empty = held == 0
+    is_suspect = np.array([box.tag in _FURNITURE_TAGS for box in boxes]) | (by_box < _SUSPECT_NAMES)
+    is_styled = np.array(["class" in box.attributes or box.tag == "div" for box in boxes])
+    is_apart, is_dressed = tree.inherited(is_empty[:, None] & np.stack([is_suspect, is_styled], 1)).T > 0
+    is_picture = page.marked[Mark.IMAGE] > 0.9
+    for number in np.flatnonzero(is_picture & ~is_dressed).tolist():
+        is_dressed[number] = bool(layout.blocks[number].names.strip())
+    is_bare_text = ~is_dressed & ~is_picture & (page.marked[Mark.LINK] < 0.5)
+    home = tree.box  # The smallest box around each block that holds content.
+    while (is_outside := is_empty[home] & (home > 0)).any():
+        home = np.where(is_outside, tree.parent[home], home)
+    doubtful = tree.within(page.size * ~(kept | is_apart | is_bare_text))
+    is_inside = held[home] >= _MOSTLY * (held + doubtful)[home]
+    is_plain = is_bare_text | (_is_between(kept) & (~is_dressed | is_plausible))
+    return is_inside & is_plain & ~is_apart & (page.marked[Mark.CONTROL] < 0.5)
+
+
+def _is_between(kept: Flags) -> Flags:
+    return np.logical_or.accumulate(kept) & np.logical_or.accumulate(kept[::-1])[::-1]
+
+
+def _samples(layout: Layout, page: Features, kept: Flags) -> Flags:
+    """A section that is kept keeps its code, formulas and tables."""
+    is_sample = (page.kind == Kind.CODE) | (page.kind == Kind.MATH)
+    is_table = (page.kind == Kind.TABLE) & (page.marked[Mark.LINK] < 0.5)
+    in_kept_section = np.bincount(page.heading, kept)[page.heading] > 0
+    is_between = _is_between(kept)
+    return (is_sample & (in_kept_section | is_between)) | (is_table & in_kept_section & is_between)
+
+
+def _headings(layout: Layout, page: Features, kept: Flags, chances: Floats) -> list[int]:
+    """Those right above kept text in the same box, and plausible ones with kept text anywhere under them."""
+    found: list[int] = []
+    places = np.flatnonzero(kept).tolist()
+    section_ends = [len(kept)] * 7  # By level.
+    for number in np.flatnonzero(page.is_heading)[::-1].tolist():
+        level = layout.blocks[number].level
+        if bisect_right(places, number) < bisect_left(places, section_ends[level]):
+            is_attached = page.ends[0, number] > number + 1 and (kept[number + 1] or number + 1 in found[-1:])
+            if is_attached or chances[number] > _BENEFIT_OF_DOUBT:
+                found.append(number)
+        section_ends[level:] = [number] * (7 - level)
+    return found
+
+
+def _terms(layout: Layout, kept: Flags) -> list[int]:
+    return [
+        number
+        for number, block in enumerate(layout.blocks)
+        if block.defined_until and kept[number : block.defined_until].any()
+    ]
+
+
+def _footnotes(layout: Layout, kept: Flags) -> list[int]:
+    notes = {
+        number: nest.footnote_label
+        for number, block in enumerate(layout.blocks)
+        for nest in block.nests
+        if nest.footnote_label
+    }
+    blocks = (layout.blocks[number] for number in np.flatnonzero(kept).tolist()) if notes else ()
+    cited = {
+        text for block in blocks for text, spans in block.runs if spans and spans[-1].mark is Mark.FOOTNOTE
+    }
+    return [number for number, label in notes.items() if label in cited]

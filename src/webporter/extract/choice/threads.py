@@ -1,0 +1,62 @@
+"""Finds the posts of a discussion, so that none is lost for being short, and each keeps its author."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from webporter.extract.choice.features import Features
+from webporter.extract.choice.tokens import Flags, Floats
+from webporter.extract.html.blocks import Layout, Mark
+
+_LONGEST_BYLINE = 150
+_LEAST_SHARE = 0.4  # Of the content, for the posts to be the page.
+_LIKE_A_BODY = 0.7
+
+
+def posts(layout: Layout, page: Features, kept: Flags, chances: Floats) -> Flags:
+    """Every post's author and body if the page's content is a thread; else nothing."""
+    found = np.zeros_like(kept)
+    bylines: dict[object, list[int]] = defaultdict(list)
+    for number in np.flatnonzero((page.marked[Mark.AUTHOR] > 0) & (page.size < _LONGEST_BYLINE)).tolist():
+        if page.marked[Mark.IMAGE, number] < 0.5:
+            bylines[_style(layout, number)].append(number)
+    for authors in sorted(bylines.values(), key=len, reverse=True)[:3]:
+        if len(authors) < 2:
+            break
+        in_post = _extents(layout, authors)
+        in_post[authors] = False
+        size = page.size * in_post * (1 - page.marked[Mark.LINK])
+        if size @ kept >= _LEAST_SHARE * (page.size @ kept):
+            styles: dict[object, int] = {}
+            places = np.flatnonzero(in_post)
+            style = np.array(
+                [styles.setdefault(_style(layout, number), len(styles)) for number in places.tolist()]
+            )
+            likely = np.bincount(style, (size * chances)[places])
+            typical = likely / (np.bincount(style, page.size[places]) + 1)
+            found[places] = (typical >= _LIKE_A_BODY * typical[np.argmax(likely)])[style]
+            found[authors] = True
+            break
+    return found
+
+
+def _style(layout: Layout, number: int) -> str:
+    """The first class of the nearest box that has one. It is the same in each post, at any depth of reply."""
+    box = layout.boxes[layout.blocks[number].box]
+    while not (classes := (box.attributes.get("class") or "").split()) and box.parent >= 0:
+        box = layout.boxes[box.parent]
+    return classes[0] if classes else ""
+
+
+def _extents(layout: Layout, authors: list[int]) -> Flags:
+    """A post is the widest box around its byline that holds no other."""
+    boxes = layout.boxes
+    in_post = np.zeros(len(layout.blocks), bool)
+    for previous, number, following in zip(
+        [-1, *authors], authors, [*authors[1:], len(in_post)], strict=False
+    ):
+        first, end, box = number, number + 1, boxes[layout.blocks[number].box]
+        while previous < box.first and box.end <= following and box.parent >= 0:
+            first, end, box = box.first, box.end, boxes[box.parent]
+        in_post[first : end if end - first > 1 else min(following, box.end)] = True
+    return in_post

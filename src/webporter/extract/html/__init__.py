@@ -1,0 +1,1 @@
+"""HTML to blocks, and blocks to Markdown."""

@@ -1,0 +1,40 @@
+"""A page's pointers to a better source."""
+
+import re
+from collections.abc import Iterator
+
+from selectolax.lexbor import LexborNode
+
+from webporter.extract.document import Lead
+from webporter.extract.html.links import Links
+
+_REFRESH = re.compile(
+    r"\s*(\d{1,6})[\d.]*[\s;,]+(?:url\s*=\s*)?([\"']?)(.+?)\2?\s*$", re.IGNORECASE | re.DOTALL
+)
+_LONGEST_DELAY = 1
+_MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
+_WHOLE_SITE = re.compile(r"/llms[\w-]*\.txt$")
+
+
+def find(elements: dict[str, list[LexborNode]], links: Links, url: str) -> Iterator[Lead]:
+    for meta in elements["meta"]:
+        # In <noscript>, it leads to a page that asks for JavaScript.
+        if (meta.attrs.get("http-equiv") or "").lower() != "refresh" or (
+            meta.parent and meta.parent.tag == "noscript"
+        ):
+            continue
+        found = _REFRESH.match(meta.attrs.get("content") or "")
+        if found and int(found[1]) <= _LONGEST_DELAY and _is_elsewhere(target := links.join(found[3]), url):
+            yield Lead("refresh", target)
+    for link in elements["link"]:
+        get = link.attrs.get
+        if (get("type") or "").lower().startswith(_MARKDOWN_TYPES) and "alternate" in (
+            get("rel") or ""
+        ).lower():
+            target = links.join(get("href") or "")
+            if _is_elsewhere(target, url) and not _WHOLE_SITE.search(target):
+                yield Lead("alternate", target)
+
+
+def _is_elsewhere(target: str, url: str) -> bool:
+    return target.partition("#")[0] not in ("", url)

@@ -1,0 +1,108 @@
+"""What an element is for, where its tag does not say: the conventions of site generators and forums."""
+
+import re
+from enum import Enum, auto
+
+from selectolax.lexbor import LexborNode
+
+from webporter.extract.html import formulas
+from webporter.extract.html.visibility import Attributes, Sight
+
+
+class Role(Enum):
+    ADMONITION = auto()
+    AUTHOR = auto()
+    CODE = auto()
+    COPY_BUTTON = auto()
+    FORMULA = auto()
+    GUTTER = auto()
+    HIDDEN = auto()
+    LABEL = auto()
+    MENU = auto()
+    SIGNATURE = auto()
+
+
+_CLASSES = {
+    Role.FORMULA: formulas.WRAPPER_CLASSES,
+    Role.ADMONITION: {
+        "admonition", "admonitionblock", "theme-admonition", "markdown-alert", "callout", "notecard",
+        "starlight-aside", "custom-block", "note", "warning", "tip", "caution", "important",
+    },
+    Role.LABEL: {"admonition-title", "markdown-alert-title", "custom-block-title", "callout-title", "rubric"},
+    Role.SIGNATURE: {"sig", "func_signature", "member-signature", "tsd-signature"},
+    # Code that is laid out without <pre>: SyntaxHighlighter, gists, CodeMirror, DocBook.
+    Role.CODE: {
+        "syntaxhighlighter", "js-file-line-container", "cm-content", "CodeMirror-code", "crayon-pre",
+        "hljs-ln",
+    },
+    Role.GUTTER: {"linenos", "linenodiv", "gutter", "rouge-gutter", "line-numbers", "line-numbers-wrapper"},
+}  # fmt: skip
+_ROLE_OF_CLASS = {name: role for role, names in _CLASSES.items() for name in names}
+_AUTHOR_CLASSES = {"creator", "poster", "hnuser", "commenter", "user", "fn"}
+_COPY_LABEL = re.compile(r"(?:cop(?:y|ied)(?: code| to clipboard| link)?!?|content_copy)+", re.IGNORECASE)
+_FEWEST_MENU_LINKS = 8
+_LONGEST_MENU_ENTRY = 45
+LONGEST_BYLINE = 100
+_PERMALINK_MARKS = {"#", "¶", "§", "🔗", "↩", "↩︎", "⚓︎", "⚓", ""}
+_FOOTNOTE_LABEL = re.compile(r"\d{1,3}|[a-z]")
+
+
+def of_classes(classes: str, sight: Sight) -> Role | None:
+    if sight.class_hides(classes):
+        return Role.HIDDEN
+    names = classes.split()
+    if not _ROLE_OF_CLASS.keys().isdisjoint(names):
+        return next(_ROLE_OF_CLASS[name] for name in names if name in _ROLE_OF_CLASS)
+    lowered = classes.lower()
+    if "copy" in lowered or "clipboard" in lowered:
+        return Role.COPY_BUTTON
+    if "author" in lowered or "username" in lowered.replace("-", "") or not _AUTHOR_CLASSES.isdisjoint(names):
+        return Role.AUTHOR
+    is_menu = "menu" in lowered or "navbar" in lowered or "navigation" in lowered or "footer" in lowered
+    return Role.MENU if is_menu and "item" not in lowered and "link" not in lowered else None
+
+
+def is_large_menu(node: LexborNode) -> bool:
+    """Of an element that calls itself one. Wrappers do too, and a <nav> that was never closed."""
+    found = node.css("a, h1, main, pre")
+    if len(found) < _FEWEST_MENU_LINKS or any(inner.tag != "a" for inner in found):
+        return False
+    return len(node.text(strip=True)) < _LONGEST_MENU_ENTRY * len(found)
+
+
+def is_copy_button(node: LexborNode) -> bool:
+    return bool(_COPY_LABEL.fullmatch(node.text(strip=True)))
+
+
+def is_permalink(link: LexborNode) -> bool:
+    """Of a link within the page: whether it is a mark beside a heading, or leads back from a footnote."""
+    return link.text(strip=True).strip("\u200b") in _PERMALINK_MARKS and not link.css_first("img, [id]")
+
+
+def footnote_label(link: LexborNode, attributes: Attributes) -> str | None:
+    """Of a link within the page."""
+    is_raised = (link.parent is not None and link.parent.tag == "sup") or (
+        link.child is not None and link.child.tag == "sup"
+    )
+    if (
+        is_raised
+        or attributes.get("role") == "doc-noteref"
+        or "footnote-ref" in (attributes.get("class") or "")
+    ):
+        return label if _FOOTNOTE_LABEL.fullmatch(label := link.text(strip=True)) else None
+    return None
+
+
+def description(image: Attributes) -> str:
+    """An icon's, a logo's or a file's name describes nothing."""
+    text = " ".join((image.get("alt") or "").split())
+    is_tiny = 0 < whole_number(image, "width", 0) <= 8
+    is_file_name = re.fullmatch(
+        r"\S+\.(?:png|jpe?g|gif|svg|webp)|data:.*|image|img|icon", text, re.IGNORECASE
+    )
+    return "" if is_tiny or is_file_name or image.get("role") == "presentation" else text
+
+
+def whole_number(attributes: Attributes, name: str, default: int) -> int:
+    value = (attributes.get(name) or "").strip()
+    return int(value) if value.isdecimal() and len(value) < 10 else default

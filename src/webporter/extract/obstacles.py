@@ -1,0 +1,59 @@
+"""Recognises what a site sends in place of a page: a bot check, or a shell that only a script would fill."""
+
+import re
+from collections.abc import Callable
+
+from webporter.errors import Challenge, NeedsJavascript
+
+_CHALLENGE_HEADERS = {
+    "cf-mitigated": "challenge",
+    "x-vercel-mitigated": "challenge",
+    "x-amzn-waf-action": "c",
+}
+_CHALLENGE_TITLE = re.compile(
+    r"<title[^>]*>\s*(?:just a moment|attention required! \| cloudflare"
+    r"|making sure you(?:'|&#39;)re not a bot"
+    r"|pardon our interruption|robot check|are you a (?:robot|human)|access to this page has been denied"
+    r"|vercel security checkpoint|ddos-guard|client challenge|human verification|checking your browser"
+    r"|verif(?:y|ying) (?:that )?you are (?:a )?human)[^<]{0,25}<",
+    re.IGNORECASE,
+)
+_CHALLENGE_MARKUP = re.compile(
+    r"""["'/.](?:_cf_chl_opt|captcha-delivery\.com|px-captcha|_Incapsula_Resource\?[A-Z]{8}=|anubis_challenge)"""
+)
+_PLEA = re.compile(
+    r"(?:enable|requires?|turn on|needs?|without|disabled?|support)\b.{0,40}javascript"
+    r"|javascript.{0,40}(?:enabled?|required|disabled|turned off)"
+    r"|^(?:loading|please wait)\b.{0,20}$|^skip to",
+    re.IGNORECASE,
+)
+LONGEST_OBSTACLE = 1500  # Characters of text. A page about bot checks has more.
+
+
+def check_headers(header: Callable[[str], str]) -> None:
+    if any(header(name).lower().startswith(value) for name, value in _CHALLENGE_HEADERS.items()):
+        raise _challenge()
+
+
+def check_markup(markup: str, text_length: int) -> None:
+    """Real pages carry a bot check's scripts too, so those count only where there is hardly any text."""
+    if _CHALLENGE_TITLE.search(markup) or (
+        text_length < LONGEST_OBSTACLE / 5 and _CHALLENGE_MARKUP.search(markup)
+    ):
+        raise _challenge()
+
+
+def is_plea(text: str) -> bool:
+    """Whether the text only asks for JavaScript, or for patience."""
+    return len(text) < 300 and bool(_PLEA.search(text))
+
+
+def needs_javascript() -> NeedsJavascript:
+    return NeedsJavascript(
+        "the page is empty until its JavaScript runs, which webporter does not do; look for the same text in "
+        "the project's repository, an API or a search result"
+    )
+
+
+def _challenge() -> Challenge:
+    return Challenge("the site answered with a bot check instead of the page; try another source")

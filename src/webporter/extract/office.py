@@ -1,0 +1,143 @@
+"""Word, PowerPoint and Excel files, through the optional office-oxide."""
+
+import io
+import re
+import zipfile
+import zlib
+from typing import Literal
+from xml.etree import ElementTree
+
+from selectolax.lexbor import LexborHTMLParser
+
+from webporter.errors import ExtractFailed, TooLarge, UnsupportedType
+from webporter.extract import media, sections
+from webporter.extract.document import Document, Options
+from webporter.extract.html.blocks import Layout
+from webporter.extract.html.links import Links
+from webporter.extract.html.render import render
+from webporter.extract.html.walk import Plan, Walker
+from webporter.text import one_line, visible
+
+Format = Literal["docx", "pptx", "xlsx"]
+
+MAX_UNPACKED_BYTES = 192 * 2**20
+
+_FOLDERS: dict[str, Format] = {"word": "docx", "ppt": "pptx", "xl": "xlsx"}
+_MAIN_PART = re.compile(r"word/document\d*\.xml|ppt/presentation\.xml|xl/workbook\.xml")
+_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+_ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
+_ENCRYPTED_ENTRY = 1
+_DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
+_LONGEST_PROPERTY = 500
+
+_MONOSPACED = (
+    r"""<span style="[^"]*font-family:'[^']*(?:Courier|Consolas|Menlo|Monaco|Mono\b| Code\b)[^>]*>"""
+)
+_CODE_LINE = rf"<p>\s*(?:{_MONOSPACED}(?:[^<]|</?(?:strong|em)>)*+</span>\s*(?:<br />\s*)*)++</p>"
+_LISTING = re.compile(rf"{_CODE_LINE}(?:\n(?:<p></p>\n)*{_CODE_LINE})*")
+_FIRST_ROW = re.compile(r"(?<=<table>)\s*<tr>(?:(?!<table>|rowspan=).)*?</tr>", re.DOTALL)
+_IMAGE = re.compile(r"!\[((?:[^\\\]\n]|\\.)*)\]\([^)\n]*\)")
+_NEEDLESS_ESCAPE = re.compile(r"\\([<\[\\]|(?<!\n\\)>|\](?!\())")
+_TABLE = re.compile(r"(?:^\|.*\n?)+\n*", re.MULTILINE)
+
+
+def convert(body: bytes, content_type: str, options: Options) -> Document:
+    if body.startswith(_COMPOUND_FILE):
+        raise _encrypted() if _ENCRYPTED_STREAM in body else _not_office_xml(content_type)
+    try:
+        with zipfile.ZipFile(io.BytesIO(body)) as archive:
+            kind = _format(archive)
+            _check(archive)
+            title, author = _title_and_author(archive)
+    except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
+        raise _broken() from error
+    content = visible(_markdown(body, kind, options)).strip()
+    if not content and options.tables:
+        raise ExtractFailed("the Office file has no text; look for another version", reason="empty")
+    found = sections.of_markdown(content)
+    return Document("office", title or (found[0].title if found else ""), content, found, author or None)
+
+
+def _format(archive: zipfile.ZipFile) -> Format:
+    for name in archive.namelist():
+        if _MAIN_PART.fullmatch(name):
+            return _FOLDERS[name.partition("/")[0]]
+    raise UnsupportedType(
+        "the page is application/zip, not a Word, PowerPoint or Excel file; look for another version",
+        content_type="application/zip",
+    )
+
+
+def _check(archive: zipfile.ZipFile) -> None:
+    entries = archive.infolist()
+    if any(entry.flag_bits & _ENCRYPTED_ENTRY for entry in entries):
+        raise _encrypted()
+    if sum(entry.file_size for entry in entries) > MAX_UNPACKED_BYTES:
+        limit = MAX_UNPACKED_BYTES >> 20
+        raise TooLarge(f"the Office file unpacks to more than {limit} MiB; look for a smaller version")
+    # An entry that understates its size fails its checksum. Office knows no method but these two.
+    methods = {entry.compress_type for entry in entries}
+    if not methods <= {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED} or archive.testzip():
+        raise _broken()
+
+
+def _title_and_author(archive: zipfile.ZipFile) -> tuple[str, str]:
+    try:
+        properties = ElementTree.fromstring(archive.read("docProps/core.xml"))
+    except (LookupError, ElementTree.ParseError):
+        return "", ""
+    title, author = (one_line(properties.findtext(_DUBLIN_CORE + name, "")) for name in ("title", "creator"))
+    return title[:_LONGEST_PROPERTY], author[:_LONGEST_PROPERTY]
+
+
+def _markdown(body: bytes, kind: Format, options: Options) -> str:
+    try:
+        import office_oxide
+    except ImportError as error:
+        message = f"a .{kind} file needs the office extra: install 'webporter[office]' and restart the daemon"
+        raise UnsupportedType(message, extra="office") from error
+    try:
+        document = office_oxide.Document.from_bytes(body, kind)
+        if kind == "docx":
+            return _from_html(document.to_html(), options)
+        return _tidied(document.to_markdown(), options)
+    except office_oxide.OfficeOxideError as error:
+        raise _broken() from error
+
+
+def _from_html(markup: str, options: Options) -> str:
+    """The library's own Markdown for Word shifts the columns after a merged cell, and escapes code."""
+    root = LexborHTMLParser(_with_implied_structure(markup)).body
+    layout = Walker(Plan()).walk(root) if root else Layout()
+    chosen = [number for number, block in enumerate(layout.blocks) if options.tables or not block.table]
+    content, _ = render(layout, chosen, Links("about:blank") if options.links else None)
+    return content
+
+
+def _with_implied_structure(markup: str) -> str:
+    """Word's authors mark code by its font alone, and a table's header by putting it first."""
+    markup = _LISTING.sub(lambda found: "<pre>" + re.sub("</?p>", "", found[0]) + "</pre>", markup)
+    return _FIRST_ROW.sub(lambda found: re.sub(r"(</?)td\b", r"\1th", found[0]), markup)
+
+
+def _tidied(text: str, options: Options) -> str:
+    text = _NEEDLESS_ESCAPE.sub(r"\1", _IMAGE.sub(r"\1", text))
+    return text if options.tables else _TABLE.sub("", text)
+
+
+def _encrypted() -> ExtractFailed:
+    message = "the Office file is encrypted; look for a copy that opens without a password"
+    return ExtractFailed(message, reason="encrypted")
+
+
+def _broken() -> ExtractFailed:
+    message = "the zip or Office file is broken or cut short; read it with fresh, or look for another copy"
+    return ExtractFailed(message, reason="broken")
+
+
+def _not_office_xml(content_type: str) -> UnsupportedType:
+    label = media.essence(content_type)[:100] or "application/x-ole-storage"
+    message = (
+        f"the page is {label}, in a binary format from before Office 2007; look for a newer one, or a PDF"
+    )
+    return UnsupportedType(message, content_type=label)

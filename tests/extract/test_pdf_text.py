@@ -1,0 +1,136 @@
+"""What a PDF's pages say, and in which order."""
+
+import re
+from itertools import chain
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from webporter.extract.pdf import convert
+
+from support.pdfs import lines, pdf, text
+
+FULL = "A lease keeps the container warm for as long as"
+
+
+def written(page: list[str]) -> str:
+    return convert(pdf(page)).content.removeprefix("[Page 1]\n\n")
+
+
+def column(name: str, x: float, y: float = 120) -> list[str]:
+    return lines(*(f"{name}{n} holds a lease on the queue" for n in range(6)), x=x, y=y)
+
+
+def row_by_row(*columns: list[str]) -> list[str]:
+    return list(chain(*zip(*columns, strict=True)))
+
+
+def numbered(*names: str) -> list[str]:
+    return [f"{name}{n}" for name in names for n in range(6)]
+
+
+LEFT, MIDDLE, RIGHT = column("a", 72), column("b", 240), column("c", 408)
+WIDE = "runs across the whole of the page, over both of its columns and the gutter"
+TURNED = "0 1 -1 0 792 0 cm\n"
+
+ORDERS = {
+    "bottom-line-first": (LEFT[::-1], numbered("a")),
+    "right-word-first": ([text("a1", 200), text("z0", 72, 300), text("a0", 72)], ["a0", "a1", "z0"]),
+    "two-columns": (LEFT + MIDDLE, numbered("a", "b")),
+    "right-column-first": (MIDDLE + LEFT, numbered("a", "b")),
+    "columns-drawn-row-by-row": (row_by_row(LEFT, MIDDLE), numbered("a", "b")),
+    "columns-out-of-step": (row_by_row(LEFT, column("b", 240, 126)), numbered("a", "b")),
+    "three-columns": (row_by_row(RIGHT, LEFT, MIDDLE), numbered("a", "b", "c")),
+    "caption-across-columns": (
+        [*LEFT, *column("c", 72, 240), *MIDDLE, *column("d", 240, 240), text(f"w0 {WIDE}", y=210)],
+        [*numbered("a", "b"), "w0", *numbered("c", "d")],
+    ),
+    "header-and-footer": (
+        [text("f0", 72, 760), *LEFT, text("h0", 300, 40), *MIDDLE],
+        ["h0", *numbered("a", "b"), "f0"],
+    ),
+    "table-by-rows": (
+        row_by_row(lines(*numbered("a"), y=120), MIDDLE),
+        row_by_row(numbered("a"), numbered("b")),
+    ),
+    "cell-of-two-lines": ([*lines("a0", "a1"), *lines("b0", "b1", x=200)], ["a0", "a1", "b0", "b1"]),
+    "landscape": ([TURNED, *row_by_row(MIDDLE, LEFT)], numbered("a", "b")),
+    "stamp-up-the-margin": (["q ", TURNED, text("s0", 650, 30), "Q ", *LEFT], [*numbered("a"), "s0"]),
+}
+
+
+@pytest.mark.parametrize(("page", "order"), ORDERS.values(), ids=list(ORDERS))
+def test_text_comes_in_reading_order(page, order):
+    assert re.findall(r"\b[a-z]\d\b", written(page)) == order
+
+
+PROSE = {
+    "wrapped": (lines(FULL, "it is held."), f"{FULL} it is held."),
+    "short-lines": (lines("Ada Lovelace", "London"), "Ada Lovelace\nLondon"),
+    "room-was-left": (
+        lines(FULL, "a client may hold it for a time", "So it goes"),
+        f"{FULL} a client may hold it for a time\nSo it goes",
+    ),
+    "gap": ([text(FULL), text("it is held.", y=96)], f"{FULL}\n\nit is held."),
+    "indent": ([text(f"{FULL}."), text("Then it stops.", 87, 84)], f"{FULL}.\n\nThen it stops."),
+    "larger-type": ([text(FULL, size=14), text("it is held.", y=86)], f"{FULL}\n\nit is held."),
+    "bullets": (lines(f"• {FULL}", "• it is held"), f"- {FULL}\n- it is held"),
+    "broken-word": (lines(f"{FULL} pos-", "sible."), f"{FULL} possible."),
+    "compound-seen-elsewhere": (lines(f"{FULL} apt-", "get, or apt-get."), f"{FULL} apt-get, or apt-get."),
+    "compound-with-a-name": (lines(f"{FULL} non-", "Debian"), f"{FULL} non-Debian"),
+    "broken-url": (lines(f"{FULL} https://a.", "example/b"), f"{FULL} https://a.example/b"),
+    "broken-doi": (lines(f"{FULL} https://a.example/1.", "23"), f"{FULL} https://a.example/1.23"),
+    "next-reference": ([text(FULL, 87), text(f"[2] {FULL}", y=84)], f"{FULL}\n[2] {FULL}"),
+    "table": ([*lines("name", "ttl"), *lines("unit", "seconds", x=200)][::-1], "name  unit\nttl  seconds"),
+    "contents": (lines("Leases . . . . . . 3", "Queues . . . . . 14"), "Leases … 3\nQueues … 14"),
+    "looks-like-a-heading": (lines("# of leases"), r"\# of leases"),
+    "invisible": (lines("le\u200base\u202e"), "lease"),
+    "ligature-and-emoji": (lines("ﬁne 😀 day", "next"), "fine 😀 day\nnext"),
+    "opens-with-code": ([text("ttl", font="Courier"), text("is in seconds", 94)], "ttl is in seconds"),
+    "ends-with-code": ([text(FULL), text("max_chars", y=84, font="Courier")], f"{FULL} max_chars"),
+}
+
+
+@pytest.mark.parametrize(("page", "expected"), PROSE.values(), ids=list(PROSE))
+def test_lines_are_joined_only_where_the_text_wrapped(page, expected):
+    assert written(page) == expected
+
+
+def test_words_are_parted_by_their_gaps_in_a_file_from_ghostscript():
+    page = "BT /Helvetica 10 Tf 72 720 Td -2.78 Tw (giv en) Tj 0 Tw ( b) Tj 2.8 Tc (ya) Tj 0 Tc (list) Tj ET"
+    assert convert(pdf(page, info={"Producer": "GPL Ghostscript 10"})).content.endswith("given by a list")
+
+
+def code(words: str, column: int, row: int) -> str:
+    return text(words, 90 + 6 * column, 100 + 12 * row, font="Courier")
+
+
+LISTINGS = {
+    "indented-by-position": ([code("if a:", 0, 0), code("b(*c, **d)", 4, 1)], "if a:\n    b(*c, **d)"),
+    "indented-by-spaces": ([code("if a:", 0, 0), code("  b   = 1", 0, 1)], "if a:\n  b   = 1"),
+    "blank-line": ([code("a", 0, 0), code("b", 0, 1), code("c", 0, 3)], "a\nb\n\nc"),
+    "hyphen-at-the-end": ([code("git log --no-", 0, 0), code("merges", 0, 1)], "git log --no-\nmerges"),
+    "comment-in-prose-type": (
+        [code("x = 1 #", 0, 0), text("the first one", 138, 100)],
+        "x = 1 # the first one",
+    ),
+}
+
+
+@pytest.mark.parametrize(("page", "listing"), LISTINGS.values(), ids=list(LISTINGS))
+def test_listings_keep_their_lines_and_indentation(page, listing):
+    assert written([text("Try this:"), *page]) == f"Try this:\n\n```\n{listing}\n```"
+
+
+PLACES = st.tuples(
+    st.integers(0, 600), st.integers(0, 790), st.integers(4, 30), st.sampled_from(["Helvetica", "Courier"])
+)
+
+
+@settings(deadline=None, max_examples=60)
+@given(st.lists(PLACES, min_size=1, max_size=26, unique_by=lambda place: (place[0] // 30, place[1] // 30)))
+def test_no_layout_loses_or_repeats_text(places):
+    letters = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"[: len(places)]
+    page = [text(letter + " words" * (n % 7), *places[n]) for n, letter in enumerate(letters)]
+    assert sorted(filter(str.isupper, written(page))) == list(letters)
