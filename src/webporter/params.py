@@ -9,6 +9,7 @@ from webporter.domains import Domain
 MAX_URL_LENGTH = 16_000
 
 Name = Annotated[str, Meta(max_length=200)]
+Phrase = Annotated[str, Meta(max_length=2000)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=100)]
 DomainName = Annotated[Domain, Meta(extra={"expected": "a domain such as example.com"})]
 Domains = Annotated[tuple[DomainName, ...], Meta(max_length=100)]
@@ -54,6 +55,13 @@ class Read(Params, frozen=True, kw_only=True):
     snapshot: Annotated[Name | None, Meta(description="Read the version that an earlier result named")] = None
     links: Annotated[bool, Meta(description="Keep the links' URLs")] = False
     tables: Annotated[bool, Meta(description="Keep tables")] = True
+    mode: Annotated[
+        Literal["balanced", "precision", "recall", "full"],
+        Meta(description="How much of an HTML page counts as content; full is all visible text"),
+    ] = "balanced"
+    outline: Annotated[bool, Meta(description="List the headings, with offsets and sizes")] = False
+    section: Annotated[Phrase | None, Meta(description="Only this section: a heading, or #anchor")] = None
+    find: Annotated[Phrase | None, Meta(description="Only the passages that best match this")] = None
     fresh: Annotated[bool, Meta(description="Fetch the page even if the cache has it")] = False
 
 

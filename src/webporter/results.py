@@ -20,6 +20,10 @@ class Page(Struct, kw_only=True):
     content_type: str
     engine: str
     title: str
+    author: str | None
+    published: str | None
+    language: str | None
+    pages: int | None
     content: str
     offset: int
     next_offset: int | None

@@ -7,10 +7,6 @@ from pathlib import Path
 from webporter.errors import UnsupportedType
 
 
-def perform(chore, argument):
-    return chore(argument)
-
-
 def pid(_):
     return os.getpid()
 

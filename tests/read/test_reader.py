@@ -9,7 +9,7 @@ from read import chores
 
 from webporter.daemon import wiring
 from webporter.errors import HttpStatus, InvalidParams, Timeout, UnsafeUrl, UnsupportedType
-from webporter.read import worker
+from webporter.read import jobs
 
 from support.instance import until
 from support.site import ARTICLE_TEXT, article
@@ -203,7 +203,7 @@ async def test_the_deadline_covers_dns(make_read):
 
 
 async def test_the_deadline_covers_extraction_and_kills_its_worker(make_read, site, monkeypatch):
-    monkeypatch.setattr(worker, "extract", chores.never_finish)
+    monkeypatch.setattr(jobs, "extract_or_lead", chores.never_finish)
     with pytest.raises(Timeout):
         await (await make_read(read_timeout=0.5))(site.add("/", article()))
     await until(lambda: not multiprocessing.active_children())

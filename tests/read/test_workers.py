@@ -8,7 +8,6 @@ import pytest
 from read import chores
 
 from webporter.errors import ExtractFailed, UnsupportedType
-from webporter.read import worker
 from webporter.read.workers import Workers
 
 from support.instance import until
@@ -18,11 +17,10 @@ MEMORY_LIMIT = 1 << 30
 
 
 @pytest.fixture
-async def run(monkeypatch):
+async def run():
     """Run a chore on its argument, in a worker."""
-    monkeypatch.setattr(worker, "extract", chores.perform)
     workers = Workers(MEMORY_LIMIT)
-    yield workers.extract
+    yield workers.run
     await workers.close()
 
 
@@ -62,12 +60,11 @@ async def test_abandoned_pages_kill_their_workers_and_make_room_for_those_that_w
     await until(lambda: not any(map(chores.is_running, processes)))
 
 
-async def test_a_page_abandoned_while_its_worker_starts_leaves_no_process(monkeypatch, tmp_path):
-    monkeypatch.setattr(worker, "extract", chores.perform)
+async def test_a_page_abandoned_while_its_worker_starts_leaves_no_process(tmp_path):
     workers = Workers()
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0):
-            await workers.extract(chores.stall, tmp_path)
+            await workers.run(chores.stall, tmp_path)
     await workers.close()
     assert not multiprocessing.active_children()
 
@@ -116,9 +113,8 @@ async def test_nothing_outlives_a_killed_daemon(instance, site):
 STALL_A_WORKER = """
 import asyncio, sys
 from read import chores
-from webporter.read import worker, workers
-worker.extract = chores.perform
-asyncio.run(workers.Workers().extract(chores.stall, sys.argv[1]))
+from webporter.read import workers
+asyncio.run(workers.Workers().run(chores.stall, sys.argv[1]))
 """
 
 

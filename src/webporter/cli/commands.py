@@ -24,6 +24,8 @@ COMMANDS = {
         "read:run",
         "Read a URL as Markdown",
         "read https://docs.python.org/3/library/asyncio-task.html",
+        "read https://docs.python.org/3/library/asyncio-task.html --section asyncio.gather",
+        'read https://www.sqlite.org/wal.html --find "checkpoint starvation" --max-chars 2000',
         "read docs.python.org/3/whatsnew/ --links --max-chars 5000 --json",
     ),
     "status": Command("status:run", "Show the daemon, SearXNG and the cache", "status --json"),
@@ -37,6 +39,12 @@ COMMANDS = {
     "daemon": Command("instance:daemon", "Run the daemon in the foreground", "daemon"),
     "shutdown": Command("instance:shutdown", "End the daemon, and wait for it", "shutdown"),
     "service": Command("service:run", "Install or remove the systemd user units", "service install"),
+}
+
+_MODES = {
+    "precision": "keep only what is surely content",
+    "recall": "keep all that may be content",
+    "full": "keep all visible text",
 }
 
 
@@ -93,5 +101,12 @@ def _add_read_flags(parser: ArgumentParser) -> None:
     add("--snapshot", metavar="ID", help="read the stored version that an earlier result named")
     add("--links", action="store_true", help="keep the links' URLs")
     add("--no-tables", dest="tables", action="store_false", help="leave tables out")
+    modes = parser.add_mutually_exclusive_group()
+    for mode, about in _MODES.items():
+        modes.add_argument(f"--{mode}", dest="mode", action="store_const", const=mode, help=about)
+    add_view = parser.add_mutually_exclusive_group().add_argument
+    add_view("--outline", action="store_true", help="list the headings, with offsets and sizes")
+    add_view("--section", metavar="S", help="only this section: a heading, an API name or #anchor")
+    add_view("--find", metavar="TEXT", help="only the passages that best match")
     add("--fresh", action="store_true", help="fetch the page even if the cache has it")
     add("--json", action="store_true", help="print the whole result as JSON")

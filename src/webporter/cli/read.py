@@ -13,7 +13,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_FLAGS = ("url", "max_chars", "offset", "snapshot", "links", "tables", "fresh")
+_FLAGS = (
+    "url",
+    "max_chars",
+    "offset",
+    "snapshot",
+    "links",
+    "tables",
+    "mode",
+    "outline",
+    "section",
+    "find",
+    "fresh",
+)
 
 
 def run(args: Namespace) -> None:
@@ -24,20 +36,21 @@ def run(args: Namespace) -> None:
     if args.json:
         output.data(page)
     else:
-        _print_content(page)
+        _print_content(page, is_view=bool(args.outline or args.find or args.section))
     calls.report_warnings(page)
     if args.verbose:
         _explain(page)
     if page["next_offset"] is not None:
-        span = f"{page['offset']} to {page['next_offset']} of {page['total_characters']}"
+        whole = "the outline" if args.outline else page["total_characters"]
+        span = f"{page['offset']} to {page['next_offset']} of {whole}"
         output.note(f"characters {span}; to continue: {_continuation(args, page)}")
 
 
-def _print_content(page: dict[str, Any]) -> None:
+def _print_content(page: dict[str, Any], is_view: bool) -> None:
     """Into a pipe, pieces join exactly and raw text is as the site sent it."""
     content = page["content"]
-    is_extracted = page["engine"] != "raw"
-    if is_extracted and page["title"] and not page["offset"] and not content.startswith("#"):
+    is_extracted = page["engine"] != "raw" or is_view
+    if is_extracted and page["title"] and not (is_view or page["offset"] or content.startswith("#")):
         content = f"# {page['title']}\n\n{content}"
     is_exact = (page["truncated"] or not is_extracted) and not _shares_a_screen()
     sys.stdout.write(content if is_exact or content[-1:] in ("", "\n") else content + "\n")
@@ -62,7 +75,15 @@ def _continuation(args: Namespace, page: dict[str, Any]) -> str:
 
     words = ["webporter", "read", args.url, "--offset", str(page["next_offset"])]
     words += ["--snapshot", page["snapshot"]]
-    for flag, value in {"--max-chars": args.max_chars, "--session": args.session}.items():
-        words += [flag, value] if value else []
-    switches = {"--links": args.links, "--no-tables": not args.tables, "--json": args.json}
+    values = {"--max-chars": args.max_chars, "--section": args.section, "--session": args.session}
+    for flag, value in values.items():
+        if value:  # A manual's options are sections too.
+            words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+    switches = {
+        "--links": args.links,
+        "--no-tables": not args.tables,
+        f"--{args.mode}": args.mode,
+        "--outline": args.outline,
+        "--json": args.json,
+    }
     return shlex.join(words + [flag for flag, is_on in switches.items() if is_on])

@@ -61,7 +61,8 @@ class Settings(Struct, frozen=True, kw_only=True):
         Seconds, _about("Seconds for a whole read: DNS, robots.txt, hops, extraction")
     ] = 30
     host_concurrency: Annotated[Count, _about("Requests at once to one origin")] = 6
-    max_response_bytes: Annotated[Size, _about("The largest body, once decompressed")] = types.Size(20 << 20)
+    max_response_bytes: Annotated[Size, _about("The largest text, once decompressed")] = types.Size(20 << 20)
+    max_document_bytes: Annotated[Size, _about("The largest PDF or Office file")] = types.Size(64 << 20)
     max_chars: Annotated[MaxChars, _about("Characters in a read's result, unless it asks otherwise")] = 20_000
     read_ttl: Annotated[Lifetime, _about("Seconds before a stored page is checked with its site")] = 3600
     cache_max_bytes: Annotated[Size, _about("Beyond this, the least recently used entries go")] = types.Size(

@@ -16,8 +16,10 @@ from webporter.net.resolver import Resolver
 from webporter.net.robots import Robots
 from webporter.net.transport import Transport
 from webporter.paths import Paths
-from webporter.read.download import Downloader
+from webporter.read.download import Downloader, Limits
 from webporter.read.reader import Reader
+from webporter.read.sources import Sources
+from webporter.read.versions import Versions
 from webporter.read.workers import Workers
 from webporter.search.backend import Backend, External
 from webporter.search.container import Container, Recipe
@@ -122,12 +124,10 @@ def make_reader(
     )
     workers = Workers()
     stack.push_async_callback(workers.close)
+    limits = Limits(settings.max_response_bytes, settings.max_document_bytes)
+    downloader = Downloader(fetcher, robots if settings.respect_robots else None, limits)
+    timeout = settings.read_timeout
+    versions = Versions(Sources(downloader, workers, timeout), workers, snapshots, timeout)
     return Reader(
-        guard,
-        Downloader(fetcher, robots if settings.respect_robots else None, settings.max_response_bytes),
-        workers,
-        snapshots,
-        timeout=settings.read_timeout,
-        ttl=settings.read_ttl,
-        max_chars=settings.max_chars,
+        guard, versions, workers, timeout=timeout, ttl=settings.read_ttl, max_chars=settings.max_chars
     )

@@ -33,7 +33,7 @@ class _Stream(Protocol):
 
 
 def too_large(limit: int) -> TooLarge:
-    return TooLarge(f"the body is over {limit:,} bytes; raise the max_response_bytes setting to read it")
+    return TooLarge(f"the body is over {limit:,} bytes")
 
 
 def decode(body: bytes, content_encoding: str, limit: int) -> bytes:

@@ -1,7 +1,7 @@
 """Follows redirects, with every hop through the guard."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import asynccontextmanager, contextmanager
 
 from webporter.errors import TooManyRedirects, UnsafeUrl
 from webporter.net import urls
@@ -22,9 +22,11 @@ class Fetcher:
         self._transport = transport
 
     @asynccontextmanager
-    async def open(self, target: Target, prepare: Prepare) -> AsyncIterator[tuple[Response, list[str]]]:
-        """Yield the final response, and the URLs that redirects led to. The caller sets the deadline."""
-        redirects: list[str] = []
+    async def open(
+        self, target: Target, prepare: Prepare, hops: Sequence[str] = ()
+    ) -> AsyncIterator[tuple[Response, list[str]]]:
+        """Yield the final response, and `hops` with the redirects added. The caller sets the deadline."""
+        redirects = list(hops)
         pinned = await self._guard.pin(target)
         while True:
             async with self._transport.get(pinned, await prepare(pinned.target)) as response:
@@ -32,14 +34,26 @@ class Fetcher:
                 if response.status not in _REDIRECTS or not location:
                     yield response, redirects
                     return
-            if len(redirects) == MOST_REDIRECTS:
-                raise TooManyRedirects(
-                    f"{target.origin} redirected more than {MOST_REDIRECTS} times; the page may need "
-                    "cookies or a login, so try another source"
-                )
-            try:
-                pinned = await self._guard.pin(urls.parse(location, pinned.target.href))
-            except UnsafeUrl as refusal:
-                message = f"{response.target.origin} redirected to a URL that was refused: {refusal.message}"
-                raise UnsafeUrl(message, **refusal.details) from refusal
-            redirects.append(pinned.target.href)
+            onward = next_hop(response.target, location, redirects)
+            with _blamed_on(response.target):
+                pinned = await self._guard.pin(onward)
+            redirects.append(onward.href)
+
+
+def next_hop(current: Target, reference: str, hops: Sequence[str]) -> Target:
+    if len(hops) >= MOST_REDIRECTS:
+        raise TooManyRedirects(
+            f"{current.origin} redirected more than {MOST_REDIRECTS} times; the page may need cookies or a "
+            "login, so try another source"
+        )
+    with _blamed_on(current):
+        return urls.parse(reference, current.href)
+
+
+@contextmanager
+def _blamed_on(current: Target) -> Iterator[None]:
+    try:
+        yield
+    except UnsafeUrl as refusal:
+        message = f"{current.origin} redirected to a URL that was refused: {refusal.message}"
+        raise UnsafeUrl(message, **refusal.details) from refusal

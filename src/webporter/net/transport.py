@@ -55,16 +55,23 @@ class Response:
         self.target = target
         self.status = reply.status
         self._reply = reply
+        self._received = bytearray()
 
     def header(self, name: str) -> str:
         """The value, or "" if there is none. Bytes outside ASCII are percent-encoded, as URLs need them."""
         raw = self._reply.headers.get(name, "").encode(errors="surrogateescape")
         return "".join(chr(byte) if 0x20 <= byte < 0x7F else f"%{byte:02X}" for byte in raw)
 
+    async def first_bytes(self) -> bytes | None:
+        """Enough for a signature, or None if the body is compressed."""
+        while len(self._received) < 8 and (chunk := await self._reply.content.readany()):
+            self._received += chunk
+        return None if "Content-Encoding" in self._reply.headers else bytes(self._received[:8])
+
     async def body(self, limit: int) -> bytes:
-        if (self._reply.content_length or 0) > limit:
+        received = self._received
+        if (self._reply.content_length or len(received)) > limit:
             raise codings.too_large(limit)
-        received = bytearray()
         async for chunk in self._reply.content.iter_any():
             received += chunk
             if len(received) > limit:

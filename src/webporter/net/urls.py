@@ -29,14 +29,21 @@ class Target:
 
 def parse_typed(typed: str) -> Target:
     """A URL from a caller, who may have left out `https://` or copied it with its brackets."""
-    text = typed.strip()
-    if text[:1] + text[-1:] in ("<>", '""', "''"):
-        text = text[1:-1]
+    text = _unwrapped(typed)
     if not _SCHEME.match(text):
         if not _BARE_HOST.match(text):
             raise UnsafeUrl("that is a path or plain text, not a URL; give one that starts with https://")
         text = "https://" + text
     return parse(text)
+
+
+def fragment_typed(typed: str) -> str:
+    return _unwrapped(typed).partition("#")[2]
+
+
+def _unwrapped(typed: str) -> str:
+    text = typed.strip()
+    return text[1:-1] if text[:1] + text[-1:] in ("<>", '""', "''") else text
 
 
 def parse(reference: str, base: str | None = None) -> Target:

@@ -1,20 +1,27 @@
 """Asks a site for a page, or whether the stored version still holds."""
 
 import asyncio
-import hashlib
-import time
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from http import HTTPStatus
 
-from webporter.errors import HttpStatus
-from webporter.extract import media
+from webporter.errors import FetchFailed, HttpStatus, TooLarge
+from webporter.extract import media, obstacles
+from webporter.extract.document import Source
 from webporter.net.fetch import Fetcher
 from webporter.net.robots import Robots
 from webporter.net.transport import Response
 from webporter.net.urls import Target
 from webporter.store.snapshots import Snapshot
 
-_ACCEPT = "text/html, application/xhtml+xml, text/*;q=0.9, */*;q=0.8"
+_HTML_FIRST = "text/html, application/xhtml+xml, text/*;q=0.9, */*;q=0.8"
+_MARKDOWN_FIRST = "text/markdown, text/html;q=0.9, application/xhtml+xml;q=0.9, text/*;q=0.8, */*;q=0.7"
+# Few origins say 406. The rest look for a Markdown template, fail to render one, or suspect a bot.
+_OBJECTIONS = {400, 403, 404, 406, 415, 500}
+_CHALLENGE_STATUSES = {401, 403, 429, 503}
+_CHALLENGE_BYTES = 128 << 10
+_CHALLENGE_SECONDS = 2
 _PHRASES = {status.value: status.phrase for status in HTTPStatus}
 _REMEDIES = {
     401: "the page needs a login, so try another source",
@@ -25,41 +32,73 @@ _REMEDIES = {
 }
 
 
+@dataclass(frozen=True, slots=True)
+class Download:
+    source: Source
+    redirects: list[str]
+    status: int
+    etag: str
+    last_modified: str
+
+
+@dataclass(frozen=True, slots=True)
+class Limits:
+    text_bytes: int
+    document_bytes: int
+
+
 class Downloader:
-    def __init__(self, fetcher: Fetcher, robots: Robots | None, max_bytes: int) -> None:
+    def __init__(self, fetcher: Fetcher, robots: Robots | None, limits: Limits) -> None:
         self._fetcher = fetcher
         self._robots = robots
-        self._max_bytes = max_bytes
+        self._limits = limits
 
-    async def download(self, target: Target, stored: Snapshot | None) -> tuple[Snapshot, bytes | None]:
-        """The body is None if the site confirmed the stored version."""
+    async def download(
+        self, target: Target, stored: Snapshot | None, hops: Sequence[str], *, prefers_markdown: bool
+    ) -> Download | None:
+        """None if the site confirmed the stored version. `hops` are the URLs that led here."""
+        if prefers_markdown:
+            try:
+                found = await self._get(target, stored, hops, _MARKDOWN_FIRST)
+                if not (found and media.is_markdown(found.source.content_type) and not found.source.body):
+                    return found
+            except HttpStatus as error:
+                if error.details["status"] not in _OBJECTIONS:
+                    raise
+        return await self._get(target, stored, hops, _HTML_FIRST)
 
+    async def _get(
+        self, target: Target, stored: Snapshot | None, hops: Sequence[str], accept: str
+    ) -> Download | None:
         async def prepare(hop: Target) -> dict[str, str]:
             if self._robots:
                 await self._robots.check(hop)
-            return {"Accept": _ACCEPT, **_validators(stored, hop)}
+            return {"Accept": accept, **_validators(stored, hop)}
 
-        async with self._fetcher.open(target, prepare) as (response, redirects):
-            if stored and response.status == HTTPStatus.NOT_MODIFIED and _validators(stored, response.target):
-                return replace(stored, fetched_at=time.time()), None
+        async with self._fetcher.open(target, prepare, hops) as (response, redirects):
+            if response.status == HTTPStatus.NOT_MODIFIED and _validators(stored, response.target):
+                return None
+            obstacles.check_headers(response.header)
             if not 200 <= response.status < 300:
+                await _check_for_challenge(response)
                 raise _status_error(response)
             content_type = response.header("Content-Type")[:200]
             media.check_label(content_type)
-            body = await response.body(self._max_bytes)
-        snapshot = Snapshot(
-            id=await asyncio.to_thread(_name, f"{target.href} {response.target.href} {content_type}", body),
-            url=target.href,
-            final_url=response.target.href,
-            redirects=redirects,
-            status=response.status,
-            content_type=content_type,
-            etag=response.header("ETag"),
-            last_modified=response.header("Last-Modified"),
-            size=len(body),
-            fetched_at=time.time(),
-        )
-        return snapshot, body
+            source = Source(response.target.href, content_type, await self._body(response, content_type))
+        validators = response.header("ETag"), response.header("Last-Modified")
+        return Download(source, redirects, response.status, *validators)
+
+    async def _body(self, response: Response, content_type: str) -> bytes:
+        """Where the label leaves it open, the first bytes decide which limit holds."""
+        limits = {False: self._limits.text_bytes, True: self._limits.document_bytes}
+        is_document = media.is_document(content_type)
+        try:
+            if is_document is None:
+                is_document = media.starts_document(await response.first_bytes())
+            return await response.body(limits[is_document])
+        except TooLarge as error:
+            setting = "max_document_bytes" if is_document else "max_response_bytes"
+            raise TooLarge(f"{error.message}; raise the {setting} setting to read it") from error
 
 
 def _validators(stored: Snapshot | None, hop: Target) -> dict[str, str]:
@@ -70,11 +109,11 @@ def _validators(stored: Snapshot | None, hop: Target) -> dict[str, str]:
     return {name: value for name, value in headers.items() if value}
 
 
-def _name(identity: str, body: bytes) -> str:
-    """A page that has not changed keeps its snapshot's name."""
-    digest = hashlib.sha256(identity.encode() + b"\n")
-    digest.update(body)
-    return digest.hexdigest()[:16]
+async def _check_for_challenge(response: Response) -> None:
+    if response.status in _CHALLENGE_STATUSES:
+        with suppress(TooLarge, FetchFailed, TimeoutError):
+            async with asyncio.timeout(_CHALLENGE_SECONDS):
+                obstacles.check_markup((await response.body(_CHALLENGE_BYTES)).decode("latin-1"), 0)
 
 
 def _status_error(response: Response) -> HttpStatus:

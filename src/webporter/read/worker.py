@@ -1,5 +1,6 @@
 """What runs inside a worker process."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -14,11 +15,8 @@ from selectolax.lexbor import SelectolaxError
 
 from webporter import system
 from webporter.errors import Error, ExtractFailed
-from webporter.extract.convert import convert
-from webporter.extract.document import Document, Options, Source
 
-Job = Callable[[], Document]
-Outcome = Document | Exception
+Job = Callable[[], object]
 
 TAKEN = b"!"
 
@@ -28,17 +26,17 @@ def serve(line: socket.socket, memory_limit: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the daemon, which lets its reads finish.
     threading.Thread(target=_end_with_the_daemon, daemon=True).start()
     system.limit_memory(memory_limit)
+    # A page makes many objects and next to no cycles, so collecting at the usual pace only costs time.
+    gc.freeze()
+    gc.set_threshold(100_000)
     with suppress(OSError, EOFError, pickle.UnpicklingError), line.makefile("rb") as jobs:
         while jobs.peek():
             line.sendall(TAKEN)
             line.sendall(pickle.dumps(_attempt(pickle.load(jobs))))
 
 
-def extract(source: Source, options: Options) -> Document:
-    return convert(source, options)
-
-
-def _attempt(job: Job) -> Outcome:
+def _attempt(job: Job) -> object:
+    """The job's result, or an exception."""
     try:
         return job()
     except Error as error:

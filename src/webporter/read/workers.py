@@ -11,15 +11,19 @@ import os
 import pickle
 import signal
 import socket
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
+from typing import ParamSpec, TypeVar, cast
 
 from webporter.errors import Error, ExtractFailed
-from webporter.extract.document import Document, Options, Source
-from webporter.read import worker
+from webporter.read import jobs, worker
 
 log = logging.getLogger(__name__)
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 # More than a small machine has cores, so that a few pathological pages do not hold up the rest.
 _WORKERS = 4
@@ -33,22 +37,22 @@ class Workers:
         self._idle: list[_Worker] = []
         self._free = asyncio.Semaphore(_WORKERS)
 
-    async def extract(self, source: Source, options: Options) -> Document:
+    async def run(self, function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         async with self._free:
-            outcome = await self._run(partial(worker.extract, source, options))
+            outcome = await self._run(partial(function, *args, **kwargs))
         if isinstance(outcome, Error):
             raise outcome
         if isinstance(outcome, Exception):
             log.error("extraction failed: %s", outcome)
             raise ExtractFailed("a fault in webporter stopped this page; the daemon's log has it")
-        return outcome
+        return cast(T, outcome)
 
     async def close(self) -> None:
         """Call this once no page is being extracted."""
         while self._idle:
             await self._idle.pop().end()
 
-    async def _run(self, job: worker.Job) -> worker.Outcome:
+    async def _run(self, job: worker.Job) -> object:
         while True:
             is_new = not self._idle
             chosen = _Worker(self._memory_limit) if is_new else self._idle.pop()
@@ -74,13 +78,14 @@ class _Worker:
 
     def __init__(self, memory_limit: int) -> None:
         context = multiprocessing.get_context("forkserver")
-        context.set_forkserver_preload([worker.__name__])
+        context.set_forkserver_preload([worker.__name__, jobs.CONVERTER])
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The model is tiny, and each thread would reserve memory.
         self._line, self._far_end = socket.socketpair()
         self._process = context.Process(target=worker.serve, args=(self._far_end, memory_limit), daemon=True)
         self._thread = ThreadPoolExecutor(1, "worker")
         self.is_busy = False
 
-    async def ask(self, job: worker.Job) -> worker.Outcome:
+    async def ask(self, job: worker.Job) -> object:
         return await asyncio.wrap_future(self._thread.submit(self._exchange, job))
 
     async def end(self) -> None:
@@ -90,14 +95,14 @@ class _Worker:
         self._thread.shutdown(wait=False)
         await asyncio.shield(asyncio.wrap_future(ending))
 
-    def _exchange(self, job: worker.Job) -> worker.Outcome:
+    def _exchange(self, job: worker.Job) -> object:
         if self._process.pid is None:
             with self._far_end:
                 self._process.start()
         self._line.sendall(pickle.dumps(job))
         with self._line.makefile("rb") as replies:
             self.is_busy = replies.read(1) == worker.TAKEN
-            outcome: worker.Outcome = pickle.load(replies)
+            outcome: object = pickle.load(replies)
         self.is_busy = False
         return outcome
 

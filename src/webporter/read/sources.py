@@ -1,0 +1,84 @@
+"""Gets the best source of a page: a forge's raw file, the page that a stub points to, the site's Markdown."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from webporter.errors import Error, TooLarge, UnsupportedType
+from webporter.extract import media
+from webporter.extract.document import Document, Lead, Options
+from webporter.net import fetch, urls
+from webporter.net.urls import Target
+from webporter.read import forges, jobs
+from webporter.read.download import Download, Downloader
+from webporter.read.workers import Workers
+from webporter.store.snapshots import Snapshot
+
+_ALTERNATE_SECONDS = 5  # The page is at hand, and must not be lost to a slow alternate.
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    options: Options
+    prefers_markdown: bool
+    stored: Snapshot | None
+
+
+@dataclass(frozen=True, slots=True)
+class Fetched:
+    download: Download
+    document: Document
+
+
+class Sources:
+    """Each method returns None if the site confirmed the stored version."""
+
+    def __init__(self, downloader: Downloader, workers: Workers, read_timeout: float) -> None:
+        self._downloader = downloader
+        self._workers = workers
+        self._alternate_seconds = min(_ALTERNATE_SECONDS, read_timeout / 4)
+
+    async def fetch(self, target: Target, wish: Wish) -> Fetched | None:
+        if raw := forges.raw_file(target):
+            try:
+                return await self._follow(raw, replace(wish, prefers_markdown=False), [raw.href])
+            except (TooLarge, UnsupportedType):
+                raise
+            except Error:
+                pass  # It may be a folder, or closed to robots. The forge's page is still there.
+        return await self._follow(target, wish, [])
+
+    async def _follow(self, target: Target, wish: Wish, hops: Sequence[str]) -> Fetched | None:
+        found = await self._downloader.download(
+            target, wish.stored, hops, prefers_markdown=wish.prefers_markdown
+        )
+        if found is None:
+            return None
+        kinds = ("refresh", "alternate") if wish.prefers_markdown else ("refresh",)
+        match await self._workers.run(jobs.extract_or_lead, found.source, wish.options, kinds):
+            case Document() as document:
+                return Fetched(found, document)
+            case Lead("refresh", reference):
+                onward = fetch.next_hop(urls.parse(found.source.url), reference, found.redirects)
+                return await self._follow(onward, wish, [*found.redirects, onward.href])
+            case Lead(_, reference):
+                with suppress(Error, TimeoutError):
+                    async with asyncio.timeout(self._alternate_seconds):
+                        return await self._alternate(urls.parse(reference), wish, found.redirects)
+        return Fetched(found, await self._workers.run(jobs.extract, found.source, wish.options))
+
+    async def _alternate(self, target: Target, wish: Wish, hops: Sequence[str]) -> Fetched | None:
+        found = await self._downloader.download(
+            target, wish.stored, [*hops, target.href], prefers_markdown=True
+        )
+        if found is None:
+            return None
+        document = await self._workers.run(
+            jobs.extract, source := media.as_markdown(found.source), wish.options
+        )
+        if not (
+            media.is_markdown(source.content_type) and document.engine == "raw" and document.content.strip()
+        ):
+            raise UnsupportedType("the alternate is not Markdown")
+        return Fetched(replace(found, source=source), document)

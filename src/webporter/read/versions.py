@@ -1,0 +1,158 @@
+"""A version of a page and its document: from the cache if that will do, else from the site."""
+
+import asyncio
+import hashlib
+import time
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import msgspec
+
+from webporter.errors import InvalidParams
+from webporter.extract.document import Document, Options, Source
+from webporter.flights import Flights
+from webporter.net.urls import Target
+from webporter.progress import unheard
+from webporter.read import jobs
+from webporter.read.deadline import deadline
+from webporter.read.download import Download
+from webporter.read.sources import Fetched, Sources, Wish
+from webporter.read.workers import Workers
+from webporter.results import Notice
+from webporter.store.database import CacheFailed
+from webporter.store.snapshots import Rendering, Snapshot, Snapshots
+
+# The HTML of a page whose site also gives Markdown is stored under this. No URL's own fragment is kept.
+_HTML_SUFFIX = "#html"
+
+
+@dataclass(frozen=True, slots=True)
+class Version:
+    """A snapshot with one document of it. It holds the body unless the cache had both."""
+
+    snapshot: Snapshot
+    cache_state: Literal["hit", "revalidated", "miss"]
+    options: Options
+    document: Document
+    body: bytes | None = None
+    warnings: tuple[Notice, ...] = ()
+
+
+class Versions:
+    def __init__(self, sources: Sources, workers: Workers, snapshots: Snapshots, timeout: float) -> None:
+        self._sources = sources
+        self._workers = workers
+        self._snapshots = snapshots
+        self._timeout = timeout
+        self._loads: Flights[Version] = Flights()
+        self._extractions: Flights[Document] = Flights()
+
+    async def named(self, target: Target, name: str, options: Options) -> Version:
+        snapshot = await self._snapshots.named(name)
+        if snapshot and target.href not in (snapshot.url.removesuffix(_HTML_SUFFIX), snapshot.final_url):
+            raise InvalidParams(f"snapshot {name!r} is of another URL; give the URL that it was read from")
+        if snapshot and (document := await self._document(snapshot, options)):
+            return Version(snapshot, "hit", options, document)
+        raise InvalidParams(
+            f"snapshot {name!r} is unknown or was evicted; read again from offset 0 without it"
+        )
+
+    async def current(
+        self, target: Target, max_age: float | None, options: Options, *, as_html: bool = False
+    ) -> Version:
+        """The stored version if it is at most `max_age` old or the site confirms it; else a new one."""
+        key = target.href + _HTML_SUFFIX * as_html
+
+        # The cache is consulted inside the flight, or a twin could miss both. The flight has a deadline of
+        # its own, or a stream of newcomers could keep a stalled fetch alive.
+        async def load() -> Version:
+            async with deadline(self._timeout, target):
+                return await self._load(target, key, max_age, options)
+
+        version = await self._loads.join((key, max_age), lambda _: load(), unheard)
+        if version.options == options:
+            return version
+        if document := await self._document(version.snapshot, options, version.body):
+            return replace(version, options=options, document=document)
+        return await self.current(target, max_age, options, as_html=as_html)
+
+    async def _load(self, target: Target, key: str, max_age: float | None, options: Options) -> Version:
+        stored = None
+        if max_age is not None:
+            with suppress(CacheFailed):
+                stored = await self._snapshots.latest(key)
+        if stored and max_age and time.time() - stored.fetched_at < max_age:
+            if document := await self._document(stored, options):
+                return Version(stored, "hit", options, document)
+            stored = None
+        # Extraction comes before storing, because a body that fails it is not to be cached.
+        if fetched := await self._sources.fetch(target, Wish(options, key == target.href, stored)):
+            return await self._keep(key, fetched, options)
+        if stored:
+            confirmed = replace(stored, fetched_at=time.time())
+            with suppress(CacheFailed):
+                await self._snapshots.confirm(confirmed)
+            if document := await self._document(confirmed, options):
+                return Version(confirmed, "revalidated", options, document)
+        return await self._load(target, key, None, options)
+
+    async def _keep(self, key: str, fetched: Fetched, options: Options) -> Version:
+        snapshot = await asyncio.to_thread(_snapshot, key, fetched.download)
+        version = Version(snapshot, "miss", options, fetched.document, body := fetched.download.source.body)
+        try:
+            await self._snapshots.add(snapshot, body, options.key, _packed(fetched.document))
+        except CacheFailed as error:
+            return replace(version, warnings=(Notice("not_cached", error.message),))
+        return version
+
+    async def _document(
+        self, snapshot: Snapshot, options: Options, body: bytes | None = None
+    ) -> Document | None:
+        """None if the snapshot has left the cache."""
+        with suppress(CacheFailed):
+            if stored := await self._snapshots.document(snapshot.id, options.key):
+                return _unpacked(stored)
+            if body is None:
+                body = await self._snapshots.body(snapshot.id)
+        if body is None:
+            return None
+        source = Source(snapshot.final_url, snapshot.content_type, body)
+
+        async def extract() -> Document:
+            document = await self._workers.run(jobs.extract, source, options)
+            with suppress(CacheFailed):
+                await self._snapshots.add_document(snapshot.id, options.key, _packed(document))
+            return document
+
+        return await self._extractions.join((snapshot.id, options), lambda _: extract(), unheard)
+
+
+def _snapshot(key: str, download: Download) -> Snapshot:
+    """A page that has not changed keeps its snapshot's name."""
+    source = download.source
+    digest = hashlib.sha256(f"{key} {source.url} {source.content_type}\n".encode())
+    digest.update(source.body)
+    return Snapshot(
+        id=digest.hexdigest()[:16],
+        url=key,
+        final_url=source.url,
+        redirects=download.redirects,
+        status=download.status,
+        content_type=source.content_type,
+        etag=download.etag,
+        last_modified=download.last_modified,
+        size=len(source.body),
+        fetched_at=time.time(),
+    )
+
+
+def _packed(document: Document) -> Rendering:
+    details = msgspec.json.encode(msgspec.structs.replace(document, content=""))
+    return Rendering(document.engine, document.title, document.content, details)
+
+
+def _unpacked(rendering: Rendering) -> Document:
+    return msgspec.structs.replace(
+        msgspec.json.decode(rendering.details, type=Document), content=rendering.content
+    )
