@@ -11,7 +11,6 @@ import labels
 import numpy as np
 
 from webporter.errors import Error
-from webporter.extract.choice import features
 from webporter.extract.choice.features import Features
 from webporter.extract.html.page import Page
 
@@ -61,7 +60,7 @@ def example(entry: Entry) -> Example | None:
         return None
     if not (layout.blocks and (wanted := len(labels.words(entry.text)))):
         return None
-    described = features.describe(layout, page.metadata)
+    described = Features(layout, page.metadata)
     blocks = [labels.words(block.text) for block in layout.blocks]
     lengths = np.array([len(block) for block in blocks])
     shares = labels.shares(blocks, labels.words(entry.text))

@@ -14,6 +14,7 @@ from webporter.extract.choice.tokens import BUCKETS
 _PENALTIES = (0.05, 0.3, 0.3, 0.5)  # In the order of the lexicon's tables.
 _KINDS_PENALTY = 0.05
 _FEWEST_DOMAINS = 4  # A token of fewer sites could only learn those sites.
+_BOX_NAMES = Lexicon._fields.index("box_names")
 _COLUMNS = 1 + len(KINDS)
 _STEPS = 30
 
@@ -32,7 +33,7 @@ def _fit_blocks(examples: Sequence[Example]) -> list[np.ndarray]:
         return np.concatenate([places(page) + offset for page, offset in zip(pages, offsets, strict=False)])
 
     first, end = joined(lambda page: page.tree.first), joined(lambda page: page.tree.end)
-    direct = sparse.hstack([words, headings[joined(lambda page: page.heading)], inline], "csr")
+    direct = sparse.hstack([words, headings, inline], "csr")
     prior = np.concatenate([lexicon.prior(page) for page in pages])
     labels = np.concatenate([example.labels for example in examples])
     weights = np.concatenate([example.weights for example in examples])
@@ -60,14 +61,16 @@ def _table(examples: Sequence[Example], number: int) -> tuple[sparse.csr_matrix,
     """A row for each block or box, a column for each cell of the table that is fitted; and those cells."""
     parts, seen = [], []
     for example in examples:
-        tokens, scale = lexicon.scaled_tokens(example.page)[number]
-        rows = len(example.page.tree.first) if number == len(_PENALTIES) - 1 else example.page.tree.count
-        cells = (tokens.buckets[:, None] * _COLUMNS + [0, 1 + KINDS.index(example.entry.kind)]).ravel()
-        starts = np.searchsorted(tokens.owners, np.arange(rows + 1)) * 2
-        parts.append(
-            sparse.csr_matrix((scale.repeat(2), cells, starts), (rows, BUCKETS * _COLUMNS), np.float32)
-        )
-        seen.append(cells[scale.repeat(2) > 0])
+        (tokens, scale, of), kind = lexicon.uses(example.page)[number], KINDS.index(example.entry.kind)
+        cells = (tokens.buckets[:, None] * _COLUMNS + [0, 1 + kind]).ravel()
+        owners = tokens.owners.repeat(2)
+        shape = tokens.texts, BUCKETS * _COLUMNS
+        part = sparse.csr_matrix((scale[owners], (owners, cells)), shape, np.float32)[of]
+        if number == _BOX_NAMES:
+            part.data *= example.page.is_part.repeat(np.diff(part.indptr))
+            part.eliminate_zeros()
+        parts.append(part)
+        seen.append(part.indices)
     used = _widespread(examples, seen)
     return sparse.vstack(parts, "csr")[:, used], used
 

@@ -12,7 +12,7 @@ from torch.nn import functional
 from webporter.extract.choice import network
 from webporter.extract.choice.network import Network
 
-_MEMBERS = 4
+_MEMBERS = 3
 _WIDTH = 32
 _CHANNELS = 6
 _ROUNDS = 2

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from webporter.extract.choice import echoes, features, structure, threads
+from webporter.extract.choice import echoes, structure, threads
+from webporter.extract.choice.arrays import Flags, Floats
 from webporter.extract.choice.features import Features
 from webporter.extract.choice.lexicon import KINDS, Evidence
 from webporter.extract.choice.model import Model
-from webporter.extract.choice.tokens import Flags, Floats
 from webporter.extract.document import Mode
 from webporter.extract.html.blocks import Kind, Layout
 from webporter.extract.html.metadata import Metadata
@@ -20,7 +20,7 @@ _MOST_TERMS_ELSEWHERE = 5
 def choose(layout: Layout, about: Metadata, mode: Mode, model: Model) -> list[int]:
     if mode == "full" or len(layout.blocks) <= 1:
         return list(range(len(layout.blocks)))
-    page = features.describe(layout, about)
+    page = Features(layout, about)
     return np.flatnonzero(decide(layout, page, *model.judge(page), mode)).tolist()
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from webporter.extract.choice.arrays import Flags
 from webporter.extract.choice.features import Features
-from webporter.extract.choice.tokens import Flags
 from webporter.extract.html.blocks import Kind, Layout
 
 _SHORTEST_ECHO = 30

@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from webporter.extract.choice.arrays import Floats, Indexes
 from webporter.extract.choice.features import Features
-from webporter.extract.choice.tokens import BUCKETS, Floats, Indexes, Tokens
+from webporter.extract.choice.tokens import BUCKETS, Tokens
 from webporter.extract.html.blocks import Mark
 
 KINDS = ("article", "collection", "documentation", "forum", "listing", "product", "service")
@@ -27,67 +28,72 @@ class Lexicon(NamedTuple):
 
 
 class Evidence(NamedTuple):
+    """`by_block` has a row for each measure. `by_box` is in log-odds, and `kinds` in probabilities."""
+
     by_block: Floats
     by_box: Floats
     kinds: Floats
 
 
+class Use(NamedTuple):
+    """How one table applies: a weighted sum for each text, and the text that each block or box takes."""
+
+    tokens: Tokens
+    scale: Floats
+    of: Indexes
+
+
 def weigh(page: Features, lexicon: Lexicon) -> Evidence:
     tree = page.tree
-    buckets = page_buckets(page)
-    kinds = lexicon.kinds[buckets].sum(0, np.float32) / np.sqrt(len(buckets))
-    kinds = np.exp(kinds - kinds.max())
-    kinds /= kinds.sum()
-    blend = np.append(1, kinds).astype(np.float32)
-    lengths = (tree.count, tree.count, tree.count, len(tree.first))
-    by_words, as_heading, by_inline, by_box = (
-        np.bincount(tokens.owners, table.take(tokens.buckets, 0) @ blend * scale, length)
-        for (tokens, scale), table, length in zip(scaled_tokens(page), lexicon, lengths, strict=False)
+    kinds = _kinds(page, lexicon)
+    blend = np.array([1, *kinds], np.float32)
+    by_words, by_heading, by_inline, by_box = (
+        (np.bincount(tokens.owners, table.take(tokens.buckets, 0) @ blend, tokens.texts) * scale)[of]
+        for (tokens, scale, of), table in zip(uses(page), lexicon, strict=False)
     )
-    by_heading = as_heading[page.heading]
-    in_favour, against = tree.inherited(np.stack([by_box.clip(0), by_box.clip(max=0)], 1)).T
+    by_box *= page.is_part
+    in_favour, against = tree.inherited(np.array([np.maximum(by_box, 0), np.minimum(by_box, 0)]).T).T
     odds = by_words + by_heading + by_inline + in_favour + against + prior(page)
-    worst_heading = np.minimum.accumulate(by_heading * (np.arange(tree.count) > page.title))
+    worst_heading = np.minimum.accumulate(by_heading * (tree.places > page.title))
     rows = [
         by_words, by_heading, worst_heading, by_inline, in_favour, against, odds, np.tanh(odds / 2),
-        by_box[tree.box], by_box[tree.parent[tree.box]],
+        by_box[tree.box], by_box[tree.parent[tree.box]], *kinds[:, None].repeat(tree.count, 1),
     ]  # fmt: skip
-    return Evidence(
-        np.hstack([np.array(rows).T, np.tile(kinds, (tree.count, 1))], dtype=np.float32), by_box, kinds
-    )
+    return Evidence(np.array(rows, np.float32), by_box, kinds)
 
 
 def prior(page: Features) -> Floats:
     """Log-odds from a block's shape. The tables are fitted to what this leaves unexplained."""
-    return (
-        0.7 * np.log(page.size.clip(max=400) / 80)
-        - 1.5 * page.marked[Mark.LINK]
-        - 3 * page.marked[Mark.IMAGE]
-    )
+    by_size = 0.7 * np.log(np.minimum(page.size, 400) / 80)
+    return by_size - 1.5 * page.marked[Mark.LINK] - 3 * page.marked[Mark.IMAGE]
 
 
-def scaled_tokens(page: Features) -> list[tuple[Tokens, Floats]]:
-    """The tokens for each of the first four tables, with how much each counts: less where there are many."""
-    of_words = _damped(page.words, 0.7)
-    in_heading = np.flatnonzero(page.is_heading[page.words.owners])
+def uses(page: Features) -> list[Use]:
+    """For each of the first four tables. A token counts for less where there are many."""
+    words, of_words = page.words, _damping(page.words, 0.7)
     return [
-        (page.words, of_words),
-        (Tokens(*(column[in_heading] for column in page.words)), of_words[in_heading]),
-        (page.inline_names, _damped(page.inline_names, 0.5)),
-        (page.box_names, _damped(page.box_names, 0.5) * page.is_part[page.box_names.owners]),
+        Use(words, of_words, page.tree.places),
+        Use(words.where(page.is_heading[words.owners].nonzero()[0]), of_words, page.heading),
+        *(Use(tokens, _damping(tokens, 0.5), of) for tokens, of in (page.inline_names, page.box_names)),
     ]
 
 
 def page_buckets(page: Features) -> Indexes:
     """The distinct names, words of labels such as "Add to cart", and words that describe the page."""
     is_present = np.zeros(BUCKETS, bool)
-    is_present[page.box_names.buckets] = is_present[page.inline_names.buckets] = True
+    is_present[page.box_names.tokens.buckets] = is_present[page.inline_names.tokens.buckets] = True
     # Flipping a bit keeps the same word apart in each of its uses.
-    is_present[page.words.buckets[page.size[page.words.owners] < _LABEL_BYTES] ^ 1] = True
+    is_present[page.words.buckets[(page.size < _LABEL_BYTES)[page.words.owners]] ^ 1] = True
     is_present[page.about.buckets ^ 2] = True
-    return np.flatnonzero(is_present)
+    return is_present.nonzero()[0]
 
 
-def _damped(tokens: Tokens, power: float) -> Floats:
-    counts = np.bincount(tokens.owners).clip(1).astype(np.float32)
-    return (counts**-power)[tokens.owners]
+def _kinds(page: Features, lexicon: Lexicon) -> Floats:
+    buckets = page_buckets(page)
+    odds = np.full(len(buckets), len(buckets) ** -0.5, np.float32) @ lexicon.kinds.take(buckets, 0)
+    chances = np.exp(odds - odds.max())
+    return chances / chances.sum()
+
+
+def _damping(tokens: Tokens, power: float) -> Floats:
+    return np.maximum(np.bincount(tokens.owners, minlength=tokens.texts), 1) ** -power

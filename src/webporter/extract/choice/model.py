@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from webporter.extract.choice import lexicon, network
+from webporter.extract.choice.arrays import Floats
 from webporter.extract.choice.features import Features
 from webporter.extract.choice.lexicon import Evidence, Lexicon
 from webporter.extract.choice.network import Network
-from webporter.extract.choice.tokens import Floats
 
 SHIPPED = Path(__file__).with_name("model.npz")
 
@@ -39,4 +39,4 @@ class Model(NamedTuple):
 
 
 def inputs(page: Features, evidence: Evidence) -> Floats:
-    return np.hstack([page.numbers, evidence.by_block])
+    return np.concatenate([page.numbers, evidence.by_block]).T

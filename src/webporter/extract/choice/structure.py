@@ -4,8 +4,8 @@ from bisect import bisect_left, bisect_right
 
 import numpy as np
 
+from webporter.extract.choice.arrays import Flags, Floats
 from webporter.extract.choice.features import Features
-from webporter.extract.choice.tokens import Flags, Floats
 from webporter.extract.html.blocks import Kind, Layout, Mark
 
 _FURNITURE_TAGS = {"aside", "dialog", "footer", "form", "header", "nav"}

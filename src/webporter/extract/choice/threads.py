@@ -4,8 +4,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from webporter.extract.choice.arrays import Flags, Floats
 from webporter.extract.choice.features import Features
-from webporter.extract.choice.tokens import Flags, Floats
 from webporter.extract.html.blocks import Layout, Mark
 
 _LONGEST_BYLINE = 150

@@ -2,18 +2,22 @@
 
 import numpy as np
 
-from webporter.extract.choice.tokens import Floats, Indexes
+from webporter.extract.choice.arrays import Floats, Indexes, running_totals
 from webporter.extract.html.blocks import Layout
 
 
 class Tree:
     def __init__(self, layout: Layout) -> None:
         boxes = layout.boxes
-        self.box = np.array([block.box for block in layout.blocks])
-        self.parent = np.array([box.parent for box in boxes]).clip(0)
-        self.first = np.array([box.first for box in boxes])
-        self.end = np.array([box.end for box in boxes])
-        self.count = len(self.box)
+        self.count = len(layout.blocks)
+        self.places = np.arange(self.count)
+        self.box = np.array([block.box for block in layout.blocks], np.intp)
+        self.parent = np.maximum(np.array([box.parent for box in boxes], np.intp), 0)
+        self.first = np.array([box.first for box in boxes], np.intp)
+        self.end = np.array([box.end for box in boxes], np.intp)
+        self._by_end = self.end.argsort(kind="stable")
+        self._opened = self.first.searchsorted(self.places, "right")
+        self._closed = self.end[self._by_end].searchsorted(self.places, "right")
 
     def within(self, values: Floats) -> Floats:
         """For each box, the sum over its blocks."""
@@ -22,10 +26,8 @@ class Tree:
 
     def inherited(self, values: Floats) -> Floats:
         """For each block, the sum over the boxes that hold it."""
-        by_end = np.argsort(self.end, kind="stable")
-        places = np.arange(self.count)
-        opened = running_totals(values)[np.searchsorted(self.first, places, "right")]
-        return opened - running_totals(values[by_end])[np.searchsorted(self.end[by_end], places, "right")]
+        closed = running_totals(values.take(self._by_end, 0))
+        return running_totals(values).take(self._opened, 0) - closed.take(self._closed, 0)
 
     def ancestors(self, count: int) -> Indexes:
         """For each block, the boxes around it that each hold more blocks than the last."""
@@ -37,10 +39,3 @@ class Tree:
         for _ in range(count - 1):
             chain.append(wider[chain[-1]])
         return np.array(chain)
-
-
-def running_totals(values: Floats) -> Floats:
-    """Row n is the sum of the first n rows."""
-    totals = np.zeros((len(values) + 1, *values.shape[1:]), np.float32)
-    np.cumsum(values, axis=0, out=totals[1:])
-    return totals
