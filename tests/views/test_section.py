@@ -26,6 +26,10 @@ TITLES = {
     "fs-read": ("fs.readFile(path[, options], callback)", 3),
     "force": ("--force", TERM_LEVEL),
     "lease": ("--force-with-lease=<ref>", TERM_LEVEL),
+    "version": ("-V, --version", TERM_LEVEL),
+    "verbose": ("-v, --verbose", TERM_LEVEL),
+    "config": ("-c <name>=<value>", TERM_LEVEL),
+    "verify": ("--[no-]verify", TERM_LEVEL),
 }
 PAGE = Document(
     "html",
@@ -73,6 +77,9 @@ NAMES = {
     "member": ("Task.cancel", "asyncio.Task.cancel"),
     "signature-as-heading": ("readFile", "fs-read"),
     "option": ("--force", "force"),
+    "one-spelling-of-an-option": ("-v", "verbose"),
+    "option-before-a-like-heading": ("-c", "config"),
+    "negated-option": ("--no-verify", "verify"),
     "option-with-a-value": ("--force-with-lease", "lease"),
 }
 

@@ -1,6 +1,6 @@
 """Every command with its flags. A flag's `dest` is the name of the parameter that it sets."""
 
-from argparse import ArgumentParser
+from argparse import ArgumentParser, Namespace
 
 
 class Command:
@@ -110,3 +110,17 @@ def _add_read_flags(parser: ArgumentParser) -> None:
     add_view("--find", metavar="TEXT", help="only the passages that best match")
     add("--fresh", action="store_true", help="fetch the page even if the cache has it")
     add("--json", action="store_true", help="print the whole result as JSON")
+    _let_values_start_with_a_dash(parser, "--section", "--find")
+
+
+def _let_values_start_with_a_dash(parser: ArgumentParser, *flags: str) -> None:
+    """A manual's options are sections too, and argparse takes `-v` for a value only in `--section=-v`."""
+    parse = parser.parse_known_args
+
+    def parse_joined(words: list[str], namespace: Namespace | None = None) -> object:
+        joined: list[str] = []
+        for word in words:
+            joined.append(f"{joined.pop()}={word}" if joined and joined[-1] in flags else word)
+        return parse(joined, namespace)
+
+    parser.parse_known_args = parse_joined  # type: ignore[method-assign, assignment]

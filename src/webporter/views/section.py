@@ -41,6 +41,8 @@ def named(document: Document, name: str) -> Section:
     titled = [section for section in sections if section.is_heading or not section.title.endswith("()")]
     if found := _titled(titled, name) or by_anchor(document, name):
         return found
+    if options := _options(sections, name):
+        return _only(options, name)
     if candidates := _unnumbered(titled, name) or _api_entries(sections, name) or _containing(sections, name):
         return _only(candidates, name)
     raise _unknown(sections, name)
@@ -52,6 +54,19 @@ def _titled(sections: Sequence[Section], name: str) -> Section | None:
         if found := next((section for section in sections if spell(section.title) == wanted), None):
             return found
     return None
+
+
+def _options(sections: Sequence[Section], name: str) -> list[Section]:
+    """`-v` names `-v, --verbose` and `-v LEVEL`. Its case and its dashes count, unlike a title's."""
+    if not name.startswith("-"):
+        return []
+    lists_it = re.compile(rf"(?:^|[,|/] ?|(?<=\w) ){re.escape(name)}(?![\w-])").search
+    return [
+        section
+        for section in sections
+        if (title := _plain(section.title)).startswith("-")
+        and any(lists_it(title.replace("[no-]", negation)) for negation in ("", "no-"))
+    ]
 
 
 def _unnumbered(sections: Sequence[Section], name: str) -> list[Section]:

@@ -1,0 +1,70 @@
+import asyncio
+import shlex
+
+import pytest
+
+from webporter.cli.arguments import CommandLine
+
+from support.site import article
+
+STEPS = "".join(f"<p>Step {n} asks for <a href=/more>another minute</a> of the lease.</p>" for n in range(6))
+OPTIONS = f"<dl><dt>-V, --version<dd>Print the version.<dt id=verbose>-v, --verbose<dd>{STEPS}</dl>"
+MANUAL = article(f"<h2 id=renewal>It's $HOME</h2>{STEPS}<h2>Options</h2>{OPTIONS}")
+
+
+@pytest.fixture
+async def run(cli, instance):
+    """In a thread, so that the site can answer meanwhile."""
+    await instance.start()
+    return lambda *words: asyncio.to_thread(cli, *words)
+
+
+async def test_the_printed_command_continues_until_the_pieces_join(run, site):
+    url, untitled = site.add("/", MANUAL), site.add("/untitled", f"<title>T</title>{STEPS}")
+    asks = {
+        "page": [f"{url}?a=1&b=2"],
+        "options": [url, "--full", "--links", "--no-tables"],
+        "section": [url, "--section", "It's $HOME"],
+        "option-as-section": [url, "--section", "-v"],
+        "fragment": [f"{url}#renewal"],
+        "outline": [url, "--outline"],
+        "title-lead": [untitled],
+        "raw": [site.add("/raw", "a line\r\n" * 30 + "no end", "text/plain")],
+    }
+    wholes = {name: await run("read", *words) for name, words in asks.items()}
+    site.add("/", "changed", "text/plain")
+    for name, words in asks.items():
+        pieces = [await run("read", *words, "--max-chars", 100)]
+        while command := pieces[-1].stderr.partition("to continue: ")[2]:
+            pieces.append(await run(*shlex.split(command)[1:]))
+        assert {piece.status for piece in pieces} == {0}, name
+        assert len(pieces) > 1, name
+        assert "".join(piece.stdout for piece in pieces) == wholes[name].stdout, name
+
+
+async def test_the_title_leads_only_a_whole_extracted_page_that_opens_with_no_heading(run, site):
+    untitled = site.add("/untitled", f"<title>Tab</title>{STEPS}")
+    openings = {
+        "no-heading": ([untitled], "# Tab\n\nStep 0"),
+        "heading": ([site.add("/titled", f"<title>Tab</title><h1>Own</h1>{STEPS}")], "# Own\n\nStep 0"),
+        "later-piece": ([untitled, "--offset", 5], "0 asks"),
+        "view": ([untitled, "--find", "minute"], "[offset"),
+        "raw": ([site.add("/raw", "Text\n\n# Later\n", "text/markdown")], "Text"),
+    }
+    for name, (words, opening) in openings.items():
+        assert (await run("read", *words)).stdout.startswith(opening), name
+
+
+LINES = {
+    "short-option": ("read u --section -v", {"section": "-v"}),
+    "before-the-url": ("read --find --dry-run u --json", {"find": "--dry-run", "url": "u", "json": True}),
+    "one-of-our-own": ("read u --section --verbose", {"section": "--verbose", "verbose": False}),
+    "help": ("read u --find -h", {"find": "-h"}),
+    "itself": ("read u --find --find --links", {"find": "--find", "links": True}),
+}
+
+
+@pytest.mark.parametrize(("line", "meant"), LINES.values(), ids=list(LINES))
+def test_a_section_or_a_query_may_be_the_name_of_an_option(line, meant):
+    args = vars(CommandLine(line.split()).parse())
+    assert {name: args[name] for name in meant} == meant
