@@ -81,6 +81,11 @@ async def test_an_error_status_is_reported_whatever_its_type(read, site, status)
     assert caught.value.details["status"] == status
 
 
+async def test_a_redirect_to_nowhere_is_not_blamed_on_the_url(read, site):
+    with pytest.raises(HttpStatus, match="redirect"):
+        await read(site.add("/", status=302))
+
+
 async def test_the_size_setting_caps_the_decoded_body(make_read, site):
     read, zipped = await make_read(max_response_bytes=1000), {"Content-Encoding": "gzip"}
     assert (

@@ -1,7 +1,7 @@
 """Follows redirects, with every hop through the guard."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager
+from contextlib import asynccontextmanager, contextmanager, nullcontext
 
 from webporter.errors import TooManyRedirects, UnsafeUrl
 from webporter.net import urls
@@ -27,7 +27,8 @@ class Fetcher:
     ) -> AsyncIterator[tuple[Response, list[str]]]:
         """Yield the final response, and `hops` with the redirects added. The caller sets the deadline."""
         redirects = list(hops)
-        pinned = await self._guard.pin(target)
+        with _blamed_on("the page") if hops else nullcontext():
+            pinned = await self._guard.pin(target)
         while True:
             async with self._transport.get(pinned, await prepare(pinned.target)) as response:
                 location = response.header("Location")
@@ -35,7 +36,7 @@ class Fetcher:
                     yield response, redirects
                     return
             onward = next_hop(response.target, location, redirects)
-            with _blamed_on(response.target):
+            with _blamed_on(response.target.origin):
                 pinned = await self._guard.pin(onward)
             redirects.append(onward.href)
 
@@ -46,14 +47,14 @@ def next_hop(current: Target, reference: str, hops: Sequence[str]) -> Target:
             f"{current.origin} redirected more than {MOST_REDIRECTS} times; the page may need cookies or a "
             "login, so try another source"
         )
-    with _blamed_on(current):
+    with _blamed_on(current.origin):
         return urls.parse(reference, current.href)
 
 
 @contextmanager
-def _blamed_on(current: Target) -> Iterator[None]:
+def _blamed_on(sender: str) -> Iterator[None]:
     try:
         yield
     except UnsafeUrl as refusal:
-        message = f"{current.origin} redirected to a URL that was refused: {refusal.message}"
+        message = f"{sender} redirected to a URL that was refused: {refusal.message}"
         raise UnsafeUrl(message, **refusal.details) from refusal

@@ -18,6 +18,8 @@ from webporter.net import codings
 from webporter.net.policy import Pinned
 from webporter.net.urls import Target
 
+_LONGEST_LIST = 32_768
+
 # aiohttp takes no addresses with a request, so they travel beside it, in the task's context.
 _pinned: ContextVar[Pinned] = ContextVar("pinned")
 
@@ -58,9 +60,12 @@ class Response:
         self._received = bytearray()
 
     def header(self, name: str) -> str:
-        """The value, or "" if there is none. Bytes outside ASCII are percent-encoded, as URLs need them."""
-        raw = self._reply.headers.get(name, "").encode(errors="surrogateescape")
-        return "".join(chr(byte) if 0x20 <= byte < 0x7F else f"%{byte:02X}" for byte in raw)
+        """The first value, or "" if there is none."""
+        return _in_ascii(self._reply.headers.get(name, ""))
+
+    def listed(self, name: str) -> str:
+        """All values of a header that may be repeated, as one list."""
+        return _in_ascii(", ".join(self._reply.headers.getall(name, ()))[:_LONGEST_LIST])
 
     async def first_bytes(self) -> bytes | None:
         """Enough for a signature, or None if the body is compressed."""
@@ -118,6 +123,12 @@ class Transport:
 
     async def close(self) -> None:
         await self._session.close()
+
+
+def _in_ascii(value: str) -> str:
+    """Other bytes are percent-encoded, as URLs need them."""
+    raw = value.encode(errors="surrogateescape")
+    return "".join(chr(byte) if 0x20 <= byte < 0x7F else f"%{byte:02X}" for byte in raw)
 
 
 def _translate(error: Exception, origin: str) -> Error:

@@ -13,6 +13,7 @@ from webporter.net.fetch import Fetcher
 from webporter.net.robots import Robots
 from webporter.net.transport import Response
 from webporter.net.urls import Target
+from webporter.read import link_header
 from webporter.store.snapshots import Snapshot
 
 _HTML_FIRST = "text/html, application/xhtml+xml, text/*;q=0.9, */*;q=0.8"
@@ -30,6 +31,10 @@ _REMEDIES = {
     410: "search for where the page went",
     429: "wait before reading from this site again",
 }
+_CLASS_REMEDIES = {
+    3: "it gave neither the page nor a redirect that can be followed, so try another source",
+    5: "try again later",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +44,7 @@ class Download:
     status: int
     etag: str
     last_modified: str
+    alternate: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +92,7 @@ class Downloader:
             media.check_label(content_type)
             source = Source(response.target.href, content_type, await self._body(response, content_type))
         validators = response.header("ETag"), response.header("Last-Modified")
-        return Download(source, redirects, response.status, *validators)
+        return Download(source, redirects, response.status, *validators, _alternate(response))
 
     async def _body(self, response: Response, content_type: str) -> bytes:
         """Where the label leaves it open, the first bytes decide which limit holds."""
@@ -109,6 +115,12 @@ def _validators(stored: Snapshot | None, hop: Target) -> dict[str, str]:
     return {name: value for name, value in headers.items() if value}
 
 
+def _alternate(response: Response) -> str | None:
+    """Any type but HTML is better read as it is."""
+    is_html = media.is_html(response.header("Content-Type"), "")
+    return link_header.markdown_alternate(response.listed("Link")) if is_html else None
+
+
 async def _check_for_challenge(response: Response) -> None:
     if response.status in _CHALLENGE_STATUSES:
         with suppress(TooLarge, FetchFailed, TimeoutError):
@@ -118,5 +130,5 @@ async def _check_for_challenge(response: Response) -> None:
 
 def _status_error(response: Response) -> HttpStatus:
     status = f"{response.status} {_PHRASES.get(response.status, '')}".strip()
-    remedy = _REMEDIES.get(response.status, "try again later" if response.status >= 500 else "check the URL")
+    remedy = _REMEDIES.get(response.status) or _CLASS_REMEDIES.get(response.status // 100, "check the URL")
     return HttpStatus(f"{response.target.origin} answered {status}; {remedy}", status=response.status)

@@ -1,6 +1,8 @@
 """A read from end to end: the URL's rules, a version of the page, and the part of it that was asked for."""
 
+import asyncio
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 from webporter import params
@@ -68,19 +70,27 @@ class Reader:
             return await self._versions.named(target, request.snapshot, options)
         max_age = float("inf") if request.offset else None if request.fresh else self._ttl
         version = await self._versions.current(target, max_age, options)
-        snapshot = version.snapshot
-        if not media.is_markdown(snapshot.content_type, snapshot.final_url) or media.is_markdown(
-            "", target.href
-        ):
+        if not _stands_for_html(version, target):
             return version
         # The site's Markdown leaves out what is around the content, and may have lost the anchors.
-        anchor = ask.fragment if ask.section is None else ask.section * ask.section.startswith("#")
-        if request.mode == "full" or (anchor and not section.by_anchor(version.document, anchor)):
-            with suppress(Error):
-                as_html = await self._versions.current(target, max_age, options, as_html=True)
-                if request.mode == "full" or section.by_anchor(as_html.document, anchor):
+        is_full, anchor = request.mode == "full", ask.anchor
+        if is_full or (anchor and not section.by_anchor(version.document, anchor)):
+            with suppress(Error, TimeoutError):
+                async with asyncio.timeout(self._timeout / 2):  # The Markdown must not be lost to it.
+                    as_html = await self._versions.current(target, max_age, options, as_html=True)
+                if is_full or section.by_anchor(as_html.document, anchor):
                     return as_html
+        if is_full:
+            notice = Notice("markdown_only", "the page's HTML could not be read; this is the site's Markdown")
+            return replace(version, warnings=(*version.warnings, notice))
         return version
+
+
+def _stands_for_html(version: Version, target: Target) -> bool:
+    """Whether it is Markdown that the site gave for a page, rather than a file that was asked for."""
+    snapshot = version.snapshot
+    is_markdown = media.is_markdown(snapshot.content_type, snapshot.final_url)
+    return is_markdown and version.document.engine == "raw" and not media.is_markdown("", target.href)
 
 
 def _page(request: params.Read, version: Version, shown: View) -> Page:
@@ -90,7 +100,8 @@ def _page(request: params.Read, version: Version, shown: View) -> Page:
         message = "no stored version was left to continue, so this piece may not join the earlier ones"
         warnings.append(Notice("refetched", message))
     if not document.content or document.content.isspace():
-        warnings.append(Notice("empty_page", "the page has no text; it may need a login"))
+        cause = "it may need a login" if document.engine == "html" and snapshot.size else "the site sent none"
+        warnings.append(Notice("empty_page", f"the page has no text; {cause}"))
     return Page(
         url=request.url,
         final_url=snapshot.final_url,

@@ -42,36 +42,38 @@ class Sources:
     async def fetch(self, target: Target, wish: Wish) -> Fetched | None:
         if raw := forges.raw_file(target):
             try:
-                return await self._follow(raw, replace(wish, prefers_markdown=False), [raw.href])
+                return await self._follow(raw, [raw.href], replace(wish, prefers_markdown=False))
             except (TooLarge, UnsupportedType):
                 raise
             except Error:
                 pass  # It may be a folder, or closed to robots. The forge's page is still there.
-        return await self._follow(target, wish, [])
+        return await self._follow(target, [], wish)
 
-    async def _follow(self, target: Target, wish: Wish, hops: Sequence[str]) -> Fetched | None:
+    async def _follow(self, target: Target, hops: Sequence[str], wish: Wish) -> Fetched | None:
         found = await self._downloader.download(
             target, wish.stored, hops, prefers_markdown=wish.prefers_markdown
         )
         if found is None:
             return None
-        kinds = ("refresh", "alternate") if wish.prefers_markdown else ("refresh",)
+        # An alternate in the header saves parsing the page, and is not tried again from its markup.
+        if wish.prefers_markdown and found.alternate:
+            with suppress(Error, TimeoutError):
+                return await self._alternate(found, found.alternate, wish)
+        kinds = ("refresh", "alternate") if wish.prefers_markdown and not found.alternate else ("refresh",)
         match await self._workers.run(jobs.extract_or_lead, found.source, wish.options, kinds):
             case Document() as document:
                 return Fetched(found, document)
             case Lead("refresh", reference):
-                onward = fetch.next_hop(urls.parse(found.source.url), reference, found.redirects)
-                return await self._follow(onward, wish, [*found.redirects, onward.href])
+                return await self._follow(*_hop(found, reference), wish)
             case Lead(_, reference):
                 with suppress(Error, TimeoutError):
-                    async with asyncio.timeout(self._alternate_seconds):
-                        return await self._alternate(urls.parse(reference), wish, found.redirects)
+                    return await self._alternate(found, reference, wish)
         return Fetched(found, await self._workers.run(jobs.extract, found.source, wish.options))
 
-    async def _alternate(self, target: Target, wish: Wish, hops: Sequence[str]) -> Fetched | None:
-        found = await self._downloader.download(
-            target, wish.stored, [*hops, target.href], prefers_markdown=True
-        )
+    async def _alternate(self, page: Download, reference: str, wish: Wish) -> Fetched | None:
+        target, hops = _hop(page, reference)
+        async with asyncio.timeout(self._alternate_seconds):
+            found = await self._downloader.download(target, wish.stored, hops, prefers_markdown=True)
         if found is None:
             return None
         document = await self._workers.run(
@@ -82,3 +84,8 @@ class Sources:
         ):
             raise UnsupportedType("the alternate is not Markdown")
         return Fetched(replace(found, source=source), document)
+
+
+def _hop(page: Download, reference: str) -> tuple[Target, list[str]]:
+    onward = fetch.next_hop(urls.parse(page.source.url), reference, page.redirects)
+    return onward, [*page.redirects, onward.href]

@@ -21,6 +21,13 @@ class Ask:
         """Whether it takes no search through the document."""
         return not (self.section or self.outline or self.find)
 
+    @property
+    def anchor(self) -> str:
+        """The id that it names, if any."""
+        if self.section:
+            return self.section if self.section.startswith("#") else ""
+        return self.fragment.partition(":~:")[0]
+
 
 @dataclass(frozen=True, slots=True)
 class View:
