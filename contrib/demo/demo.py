@@ -152,6 +152,18 @@ def continue_a_long_page(site: Server) -> None:
     confirm("the site was asked for it once", site.paths.count("/retries.html") == 1)
 
 
+def read_less(site: Server) -> None:
+    step("An outline, one section, or only the passages that answer a question.")
+    command = f"webporter read {site.url}/retries.html"
+    outline = show(f"{command} --outline").stdout
+    section = show(f"{command} --section 'giving up'").stdout
+    found = show(f"{command} --find 'key for payments' --max-chars 400").stdout
+    print()
+    confirm("the outline gives the section's offset", f"({run(command).stdout.find(section)}+" in outline)
+    confirm("find gave the answer without the rest", "job.id" in found and "refloat" not in found)
+    confirm("all came from the stored page", site.paths.count("/retries.html") == 1)
+
+
 def refuse_a_private_address(private: Server) -> None:
     step(f"A server really listens on {PRIVATE}, and the guard refuses it.")
     show(f"webporter read {private.url}/index.html", status=5)
@@ -190,6 +202,7 @@ def main() -> None:
         print("documentation site, and is the one exception in this instance's allow_networks setting.")
         share_one_fetch(site)
         continue_a_long_page(site)
+        read_less(site)
         refuse_a_private_address(private)
         search(site, searxng)
         count_the_work()
