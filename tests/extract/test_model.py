@@ -30,7 +30,7 @@ def buckets(tokens, text):
 SAME_WORDS = {
     "case-and-punctuation": ("Read MORE, now!", "read more now"),
     "digits": ("page2page", "page page"),
-    "long-words": ("subscription", "subscribe"),
+    "long-words": ("subscriber", "subscribe"),
 }
 
 
