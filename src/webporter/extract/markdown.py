@@ -7,9 +7,15 @@ from dataclasses import dataclass
 _BACKTICKS = re.compile(r"`+")
 _STARRED = re.compile(r"(?<!\*)\*{1,3}(?=[^\s*])[^*\n]{0,200}[^\s*]\*{1,3}")
 _UNDERSCORED = re.compile(r"(?<!\w)_{1,3}[^\W_](?:[^\n]{0,200}?[^\s_])??_{1,3}(?!\w)")
-_BLOCK_MARKER = re.compile(
-    r"^(?=#{1,6}(?: |$)|[-+*] |>|```[^`\n]*$|~~~|(?:-+|=+|\*{3,}|_{3,})$)", re.MULTILINE
+_STRUCK = re.compile(r"~~(?=[^\s~][^~\n]{0,200}~~)")
+_TEX = re.compile(r"(\$\$[^$`]{1,500}\$\$|\\\([^`]{1,200}?\\\)|\\\[[^`]{1,500}?\\\])")
+_OPENS_BLOCK = (
+    r"#{1,6}(?: |$)|[-+*](?: |$)|>|`{3,}+[^`\n]*+$|~~~|<[a-zA-Z/!?]|\[[^\]\n]{1,200}\]:"
+    r"|(?:[-:| ]++|=++|[* ]{3,}+|[_ ]{3,}+)$"  # A rule, a heading's underline or a table's.
 )
+# A number alone may stay: read as a list, it says the same.
+_BLOCK_MARKER = re.compile(rf"^(?:\d{{1,9}}[.)] )*+(?={_OPENS_BLOCK})(?![:| ]+$)", re.MULTILINE)
+_CLOSING_HASHES = re.compile(r"(?<![^ ])#+$")
 
 
 @dataclass(slots=True, eq=False)
@@ -19,6 +25,7 @@ class Nest:
     marker: str
     indent: str
     owner: int  # The same for the items of one list.
+    is_admonition: bool = False
 
     @classmethod
     def item(cls, number: int | None, owner: int) -> "Nest":
@@ -28,6 +35,10 @@ class Nest:
     @classmethod
     def quotation(cls, owner: int) -> "Nest":
         return cls("> ", "> ", owner)
+
+    @classmethod
+    def admonition(cls, owner: int) -> "Nest":
+        return cls("> ", "> ", owner, is_admonition=True)
 
     @classmethod
     def footnote(cls, label: str, owner: int) -> "Nest":
@@ -72,19 +83,32 @@ class Writer:
 
 
 def _continues_list(previous: Sequence[Nest], nests: Sequence[Nest]) -> bool:
-    opens_item = bool(nests) and nests[-1] not in previous and nests[-1].indent.isspace()
-    owners = {nest.owner for nest in previous if nest.indent.isspace()}
-    return opens_item and any(nest.owner in owners for nest in nests)
+    """Whether an item can follow on the next line. A new list can only if it has bullets or counts from 1."""
+    opened = next((nest for nest in nests if nest not in previous), None)
+    if opened is None or opened.is_quotation:
+        return False
+    owners = {nest.owner for nest in previous if not nest.is_quotation}
+    return opened.owner in owners or (opened.marker in ("- ", "1. ") and nests[0].owner in owners)
 
 
 def prose(text: str, escape_backticks: bool) -> str:
     """Escape only what would be taken for emphasis, code or a link: snake_case and 2 * 3 stay as they are."""
+    if "\\" not in text and "$$" not in text:
+        return _escaped(text, escape_backticks)
+    pieces = _TEX.split(text)  # What MathJax would typeset stays as its author wrote it.
+    pieces[::2] = [_escaped(piece, escape_backticks) for piece in pieces[::2]]
+    return "".join(pieces)
+
+
+def _escaped(text: str, escape_backticks: bool) -> str:
     if escape_backticks:
         text = text.replace("`", r"\`")
     if "*" in text:
         text = _STARRED.sub(lambda found: found[0].replace("*", r"\*"), text)
     if "_" in text:
         text = _UNDERSCORED.sub(_plain_underscores, text)
+    if "~~" in text:
+        text = _STRUCK.sub(r"\\~\\~", text)
     return text.replace("](", r"]\(")
 
 
@@ -95,11 +119,25 @@ def _plain_underscores(found: re.Match[str]) -> str:
 
 def paragraph(text: str) -> str:
     """Escape only what would turn a line of prose into another kind of block."""
-    return text if text[:1].isalnum() and "\n" not in text else _BLOCK_MARKER.sub(r"\\", text)
+    return text if text[:1].isalpha() and "\n" not in text else _BLOCK_MARKER.sub(r"\g<0>\\", text)
+
+
+def before_span(text: str, span: str) -> str:
+    """Keep the end of some prose from changing what follows it: a link into an image, a mark into text."""
+    if text[-1:] == "!" and span[:1] == "[" and span[-1] == ")":
+        return text[:-1] + r"\!"
+    return text + "\\" if text[-1:] == "\\" and span[:1] in ("`", "*", "[") else text
 
 
 def heading(level: int, text: str) -> str:
-    return "#" * level + " " + text.replace("\n", " ")
+    text = text.replace("\n", " ")
+    return "#" * level + " " + (_CLOSING_HASHES.sub(r"\\\g<0>", text) if text[-1:] == "#" else text)
+
+
+def formula(tex: str) -> str:
+    """TeX cannot be escaped, so a line that would open a block joins the one before."""
+    lines = filter(None, map(str.strip, tex.splitlines()))
+    return "$$" + "".join((" " if _BLOCK_MARKER.match(line) else "\n") + line for line in lines) + "\n$$"
 
 
 def fence(code: str, language: str) -> str:
@@ -113,8 +151,12 @@ def code_span(code: str) -> str:
     return f"{marks}{padding}{code}{padding}{marks}"
 
 
-def destination(url: str) -> str:
-    return "(" + url.replace("(", "%28").replace(")", "%29").replace(" ", "%20") + ")"
+def link(text: str, url: str | None) -> str:
+    if text.count("[") != text.count("]"):
+        text = text.replace("[", r"\[").replace("]", r"\]")
+    if not url:
+        return f"[{text}]"
+    return f"[{text}](" + url.replace("(", "%28").replace(")", "%29").replace(" ", "%20") + ")"
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:

@@ -10,19 +10,21 @@ _CHALLENGE_HEADERS = {
     "x-vercel-mitigated": "challenge",
     "x-amzn-waf-action": "c",
 }
+# Only a site's name may follow: "Just a moment of calm" is a page.
 _CHALLENGE_TITLE = re.compile(
-    r"<title[^>]*>\s*(?:just a moment|attention required! \| cloudflare"
+    r"<title[^<>]*>\s*(?:just a moment|attention required! \| cloudflare"
     r"|making sure you(?:'|&#39;)re not a bot"
     r"|pardon our interruption|robot check|are you a (?:robot|human)|access to this page has been denied"
     r"|vercel security checkpoint|ddos-guard|client challenge|human verification|checking your browser"
-    r"|verif(?:y|ying) (?:that )?you are (?:a )?human)[^<]{0,25}<",
+    r"|verif(?:y|ying) (?:that )?you are (?:a )?human)"
+    r"(?:[^<\w]{0,5}|[^<\w]{0,3}[-|:–][^<]{0,40}| before [^<]{0,60})\s*<",
     re.IGNORECASE,
 )
 _CHALLENGE_MARKUP = re.compile(
     r"""["'/.](?:_cf_chl_opt|captcha-delivery\.com|px-captcha|_Incapsula_Resource\?[A-Z]{8}=|anubis_challenge)"""
 )
 _PLEA = re.compile(
-    r"(?:enable|requires?|turn on|needs?|without|disabled?|support)\b.{0,40}javascript"
+    r"(?:enable|requires?|turn on|needs?|without|disabled?|browser.{0,20}support)\b(?! no ).{0,40}javascript"
     r"|javascript.{0,40}(?:enabled?|required|disabled|turned off)"
     r"|^(?:loading|please wait)\b.{0,20}$|^skip to",
     re.IGNORECASE,

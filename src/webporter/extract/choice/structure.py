@@ -1,5 +1,6 @@
 """Where a page's structure overrules the model. Each rule only adds blocks to those that are kept."""
 
+import re
 from bisect import bisect_left, bisect_right
 
 import numpy as np
@@ -9,7 +10,11 @@ from webporter.extract.choice.features import Features
 from webporter.extract.html.blocks import Kind, Layout, Mark
 
 _FURNITURE_TAGS = {"aside", "dialog", "footer", "form", "header", "nav"}
+_INSERT_TAGS = {"details", "figure"}
+_TAB = re.compile(r"(?:^| )(?:tab|tabs|tablist|tabbed-labels)(?: |$)")
+_TITLE = re.compile(r"title|caption|file-?name", re.IGNORECASE)
 _SUSPECT_NAMES = -0.3  # Log-odds.
+_SMALL_PAGE = 30  # Blocks.
 _MOSTLY = 0.7
 _BENEFIT_OF_DOUBT = 0.3
 _BENEFIT_OF_DOUBT_IN_MANUALS = 0.01
@@ -18,10 +23,14 @@ _BENEFIT_OF_DOUBT_IN_MANUALS = 0.01
 def complete(
     layout: Layout, page: Features, kept: Flags, chances: Floats, by_box: Floats, is_manual: bool
 ) -> Flags:
-    kept = kept | _gaps(
-        layout, page, kept, chances > (_BENEFIT_OF_DOUBT_IN_MANUALS if is_manual else 1), by_box
+    # The model has seen few pages so small that there is hardly any furniture to tell the content from.
+    is_small = page.tree.count <= _SMALL_PAGE
+    is_plausible = (is_small & (page.marked[Mark.LINK] < 0.5)) | (
+        is_manual & (chances > _BENEFIT_OF_DOUBT_IN_MANUALS)
     )
+    kept = kept | _gaps(layout, page, kept, is_plausible, by_box)
     kept |= _samples(layout, page, kept)
+    kept[_inserts(layout, page, kept, is_manual or is_small)] = True
     kept[_headings(layout, page, kept, chances)] = True
     kept[_terms(layout, kept) + _footnotes(layout, kept)] = True
     return kept
@@ -59,6 +68,30 @@ def _samples(layout: Layout, page: Features, kept: Flags) -> Flags:
     in_kept_section = np.bincount(page.heading, kept)[page.heading] > 0
     is_between = _is_between(kept)
     return (is_sample & (in_kept_section | is_between)) | (is_table & in_kept_section & is_between)
+
+
+def _inserts(layout: Layout, page: Features, kept: Flags, is_plain: bool) -> list[int]:
+    """What an author sets into the text: admonitions, and on a plain page figures, quotations and titles."""
+    found = []
+    is_doubtful = _is_between(kept) & ~kept & (page.marked[Mark.LINK] < 0.9)
+    for number in np.flatnonzero(is_doubtful).tolist():
+        block = layout.blocks[number]
+        if any(nest.is_admonition or (is_plain and nest.is_quotation) for nest in block.nests) or (
+            is_plain and _is_illustration(layout, number)
+        ):
+            found.append(number)
+    return found
+
+
+def _is_illustration(layout: Layout, number: int) -> bool:
+    """Whether the block is part of a figure, or names a sample or its tab."""
+    box = layout.boxes[layout.blocks[number].box]
+    names = f"{box.attributes.get('class')} {box.attributes.get('role')}"
+    if _TAB.search(names) or not {box.tag, layout.boxes[max(box.parent, 0)].tag}.isdisjoint(_INSERT_TAGS):
+        return True
+    return layout.blocks[number + 1].kind is Kind.CODE and bool(
+        _TITLE.search(names + layout.blocks[number].names)
+    )
 
 
 def _headings(layout: Layout, page: Features, kept: Flags, chances: Floats) -> list[int]:

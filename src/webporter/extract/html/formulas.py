@@ -34,6 +34,8 @@ def tex_of(node: LexborNode, attributes: Attributes) -> tuple[str, bool] | None:
     if node.tag == "script":
         kind = attributes.get("type") or ""
         return (node.text(), "mode=display" in kind) if kind.startswith("math/tex") else None
+    if "MathJax" in (attributes.get("class") or "") and _precedes_source(node):
+        return "", False
     is_displayed = node.tag == "div" or "display" in (attributes.get("class") or "")
     if math := node.css_first("math"):
         source = math.css_first('annotation[encoding="application/x-tex"]')
@@ -44,6 +46,12 @@ def tex_of(node: LexborNode, attributes: Attributes) -> tuple[str, bool] | None:
     if found := _DELIMITED.fullmatch(node.text(deep=False).strip()):
         return found[found.lastindex or 0], found.lastindex != 1
     return None
+
+
+def _precedes_source(typeset: LexborNode) -> bool:
+    """MathJax 2 leaves the <script> that it typeset after the result."""
+    script = typeset.next or (typeset.parent and typeset.parent.next)
+    return script is not None and script.tag == "script" and "math/tex" in (script.attrs.get("type") or "")
 
 
 def _translate(node: LexborNode, depth: int = 0) -> str:

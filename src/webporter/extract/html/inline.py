@@ -30,7 +30,7 @@ def render(runs: Sequence[Run], links: Links | None, ignored: Container[Mark] = 
 
 
 def _tidy(line: str) -> str:
-    line = visible(line).replace("\xad", "")
+    line = visible(line.replace("\xad", ""))
     return _SPACES.sub(" ", line).strip() if "\u3000" in line else " ".join(line.split())
 
 
@@ -41,10 +41,11 @@ class _Renderer:
         self._escape_backticks = escape_backticks
 
     def runs(self, runs: Sequence[Run], depth: int) -> str:
-        pieces = []
+        pieces = [""]
         for spans, group in groupby(runs, lambda run: run[1][depth : depth + 1]):
             if spans:
-                pieces.append(self._span(spans[0], list(group), depth))
+                text = self._span(spans[0], list(group), depth)
+                pieces[-1:] = markdown.before_span(pieces[-1], text), text
             else:
                 pieces.append(markdown.prose("".join([text for text, _ in group]), self._escape_backticks))
         return "".join(pieces)
@@ -61,14 +62,14 @@ class _Renderer:
     def _enclose(self, span: Span, text: str) -> str:
         if delimiter := _DELIMITERS.get(span.mark):
             return delimiter + text + delimiter
-        url = self._links and self._links.absolute(span.target)
+        url = self._links.absolute(span.target) if self._links else None
         match span.mark:
             case Mark.CODE:
                 return markdown.code_span(text)
             case Mark.LINK if url:
-                return f"[{text}]{markdown.destination(url)}"
+                return markdown.link(text, url)
             case Mark.IMAGE:
-                return f"![{text}]{markdown.destination(url) if url else ''}"
+                return "!" + markdown.link(text, url)
             case Mark.FOOTNOTE:
                 return f"[^{text}]"
             case Mark.RAISED if text[0] != "[" and text not in ("st", "nd", "rd", "th", "®", "™"):

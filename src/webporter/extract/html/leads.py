@@ -8,9 +8,7 @@ from selectolax.lexbor import LexborNode
 from webporter.extract.document import Lead
 from webporter.extract.html.links import Links
 
-_REFRESH = re.compile(
-    r"\s*(\d{1,6})[\d.]*[\s;,]+(?:url\s*=\s*)?([\"']?)(.+?)\2?\s*$", re.IGNORECASE | re.DOTALL
-)
+_REFRESH = re.compile(r"\s*+(\d{1,6}+)[\d.]*+[\s;,]++(?:url\s*=)?(.+)", re.IGNORECASE | re.DOTALL)
 _LONGEST_DELAY = 1
 _MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
 _WHOLE_SITE = re.compile(r"/llms[\w-]*\.txt$")
@@ -24,7 +22,8 @@ def find(elements: dict[str, list[LexborNode]], links: Links, url: str) -> Itera
         ):
             continue
         found = _REFRESH.match(meta.attrs.get("content") or "")
-        if found and int(found[1]) <= _LONGEST_DELAY and _is_elsewhere(target := links.join(found[3]), url):
+        reference = found[2].strip().strip("\"'") if found and int(found[1]) <= _LONGEST_DELAY else ""
+        if reference and _is_elsewhere(target := links.join(reference), url):
             yield Lead("refresh", target)
     for link in elements["link"]:
         get = link.attrs.get

@@ -11,13 +11,20 @@ from webporter.text import visible
 
 
 def render(layout: Layout, chosen: Iterable[int], links: Links | None) -> tuple[str, tuple[Section, ...]]:
-    writer = markdown.Writer()
+    writer, blocks = markdown.Writer(), layout.blocks
     starts: dict[int, int] = {}
     for number in chosen:
-        block = layout.blocks[number]
+        block = blocks[number]
+        if number + 1 < len(blocks) and _names_language(block, blocks[number + 1]):
+            continue
         for text in filter(None, _texts(block, links)):
             starts.setdefault(number, writer.add(text, block.nests))
     return writer.text(), outline.sections_of(layout, starts, writer.length)
+
+
+def _names_language(label: Block, sample: Block) -> bool:
+    """The fence says it already."""
+    return sample.language == label.text != "" and label.kind is Kind.TEXT
 
 
 def _texts(block: Block, links: Links | None) -> list[str]:
@@ -30,12 +37,11 @@ def _texts(block: Block, links: Links | None) -> list[str]:
         case Kind.TERM:
             text = inline.render(block.runs, links, ignored=(Mark.STRONG,))
             is_code = text[:1] == text[-1:] == "`"
-            return [text if is_code or not text else markdown.paragraph(f"**{text}**")]
+            return [markdown.paragraph(text if is_code or not text else f"**{text}**")]
         case Kind.CODE:
             return [markdown.fence(block.text, block.language)]
         case Kind.MATH:
-            lines = (line.strip() for line in visible(block.text).splitlines())
-            return [markdown.paragraph("\n".join(["$$", *filter(None, lines), "$$"]))]
+            return [markdown.formula(visible(block.text))]
     return [markdown.paragraph(inline.render(block.runs, links))]
 
 
@@ -57,4 +63,5 @@ def _table(table: Table, links: Links | None) -> list[str]:
             writer.add(text, block.nests)
         return writer.text()
 
-    return [markdown.table(*tables.grid(table, text_of)), *samples]
+    header, rows = tables.grid(table, text_of)
+    return [markdown.table(header, rows) if rows or any(header) else "", *samples]

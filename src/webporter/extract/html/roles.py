@@ -28,7 +28,10 @@ _CLASSES = {
         "admonition", "admonitionblock", "theme-admonition", "markdown-alert", "callout", "notecard",
         "starlight-aside", "custom-block", "note", "warning", "tip", "caution", "important",
     },
-    Role.LABEL: {"admonition-title", "markdown-alert-title", "custom-block-title", "callout-title", "rubric"},
+    Role.LABEL: {
+        "admonition-title", "markdown-alert-title", "custom-block-title", "callout-title", "rubric",
+        "starlight-aside__title",
+    },
     Role.SIGNATURE: {"sig", "func_signature", "member-signature", "tsd-signature"},
     # Code that is laid out without <pre>: SyntaxHighlighter, gists, CodeMirror, DocBook.
     Role.CODE: {
@@ -38,12 +41,14 @@ _CLASSES = {
     Role.GUTTER: {"linenos", "linenodiv", "gutter", "rouge-gutter", "line-numbers", "line-numbers-wrapper"},
 }  # fmt: skip
 _ROLE_OF_CLASS = {name: role for role, names in _CLASSES.items() for name in names}
-_AUTHOR_CLASSES = {"creator", "poster", "hnuser", "commenter", "user", "fn"}
+_AUTHOR_CLASSES = {"creator", "poster", "hnuser", "commenter", "user", "user-details", "fn"}
 _COPY_LABEL = re.compile(r"(?:cop(?:y|ied)(?: code| to clipboard| link)?!?|content_copy)+", re.IGNORECASE)
+_KEEPS_SPACES = re.compile(r"white-space: ?pre")
 _FEWEST_MENU_LINKS = 8
 _LONGEST_MENU_ENTRY = 45
 LONGEST_BYLINE = 100
 _PERMALINK_MARKS = {"#", "¶", "§", "🔗", "↩", "↩︎", "⚓︎", "⚓", ""}
+_PERMALINK_WORDS = re.compile(r"(?:perma(?:nent )?|direct )?link(?: to .*)?|anchor", re.IGNORECASE)
 _FOOTNOTE_LABEL = re.compile(r"\d{1,3}|[a-z]")
 
 
@@ -74,9 +79,12 @@ def is_copy_button(node: LexborNode) -> bool:
     return bool(_COPY_LABEL.fullmatch(node.text(strip=True)))
 
 
-def is_permalink(link: LexborNode) -> bool:
+def is_permalink(link: LexborNode, ends_heading: bool) -> bool:
     """Of a link within the page: whether it is a mark beside a heading, or leads back from a footnote."""
-    return link.text(strip=True).strip("\u200b") in _PERMALINK_MARKS and not link.css_first("img, [id]")
+    text = link.text(strip=True).strip("\u200b")
+    if ends_heading and _PERMALINK_WORDS.fullmatch(text):
+        return True
+    return text in _PERMALINK_MARKS and not any(inner.css_first("img, [id]") for inner in link.iter())
 
 
 def footnote_label(link: LexborNode, attributes: Attributes) -> str | None:
@@ -86,11 +94,16 @@ def footnote_label(link: LexborNode, attributes: Attributes) -> str | None:
     )
     if (
         is_raised
-        or attributes.get("role") == "doc-noteref"
+        or attributes.get("role") in ("doc-noteref", "doc-backlink")
         or "footnote-ref" in (attributes.get("class") or "")
     ):
-        return label if _FOOTNOTE_LABEL.fullmatch(label := link.text(strip=True)) else None
+        return label if _FOOTNOTE_LABEL.fullmatch(label := link.text(strip=True).strip("[]")) else None
     return None
+
+
+def is_styled_as_code(style: str | None) -> bool:
+    """As editors export it."""
+    return style is not None and "monospace" in style and bool(_KEEPS_SPACES.search(style))
 
 
 def description(image: Attributes) -> str:

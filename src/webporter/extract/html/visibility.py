@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from string import ascii_lowercase
 
 from selectolax.lexbor import LexborNode
 
@@ -13,28 +14,37 @@ NEVER_TEXT = frozenset({
 })  # fmt: skip
 _ZERO = r"0(?:\.0+)?(?:[a-z]{2,3}|%)?\s*(?:!important\s*)?(?:;|$)"
 _HIDING_STYLE = re.compile(
-    r"(?<![\w-])(?:display\s*:\s*none|visibility\s*:\s*(?:hidden|collapse)"
-    r"|(?:left|top|text-indent)\s*:\s*-\d{4,}(?:px|r?em)|clip\s*:\s*rect\(\s*[01](?:px)?[ ,]+[01](?:px)?[ ,])"
-    rf"|(?<![\w-])(?:(?:max-)?height|width)\s*:\s*{_ZERO}(?=.*overflow\s*:\s*hidden)"
+    r"(?<![\w-])(?:display\s*:\s*none|(?:content-)?visibility\s*:\s*(?:hidden|collapse)"
+    r"|(?:(?:margin-)?(?:left|top)|right|text-indent)\s*:\s*-(?:\d{4,}|999)(?:px|r?em|v[wh])"
+    r"|clip\s*:\s*rect\(\s*[01](?:px)?[ ,]+[01](?:px)?[ ,]|clip-path\s*:\s*inset\(\s*(?:50|100)%\s*\))"
 )
-_FAINT_STYLE = re.compile(rf"(?<![\w-])(?:(opacity|font-size)\s*:\s*{_ZERO}|color\s*:\s*transparent)")
-_MAY_HIDE = re.compile(
-    r"none|hidden|collapse|-\d{4}|rect|opacity|font-size|transparent"
-)  # A quick first look.
+_NO_ROOM = re.compile(rf"(?<![\w-])(?:max-)?(?:height|width)\s*:\s*(?:{_ZERO}|1px)")
+_CLIPPED = re.compile(r"overflow\s*:\s*(?:hidden|clip)")
+_FAINT_STYLE = re.compile(
+    rf"(?<![\w-])(?:(font-size)\s*:\s*(?:{_ZERO}|(?:1|0?\.\d+)p[xt])|opacity\s*:\s*{_ZERO}"
+    r"|color\s*:\s*(?:transparent|rgba\([\d, ]{5,15},\s*0\))|transform\s*:\s*scale\(0\))"
+)
+_INK = re.compile(r"(?<![\w-])color\s*:([^;]+)")
+_PAPER = re.compile(r"background(?:-color)?\s*:([^;]+)")
+# A quick first look.
+_MAY_HIDE = re.compile(r"none|hidden|collapse|-\d{3}|clip|opacity|font-size|color|scale")
 _LARGEST_FAINT_TEXT = 1500
-_ANIMATION = re.compile(r"transform|transition|animation|will-change|background-clip")
+_ANIMATION = re.compile(r"translate|transition|animation|will-change|background-clip")
 _HIDING_CLASSES = frozenset({"hidden", "d-none", "is-hidden", "hide", "invisible"})
 _SHOWN_WHEN_WIDE = re.compile(r":(?:block|flex|grid|inline|table|contents)|\bd-(?:sm|md|lg|xl)-(?!none)")
 _ORNAMENT_CLASSES = frozenset({
     "headerlink", "hash-link", "mw-editsection", "screen-reader-text", "screen-reader-only", "sr-only",
     "visually-hidden", "visuallyhidden", "sl-anchor-link", "footnote-backref", "footnote-back",
     "mw-cite-backlink", "MathJax_Preview", "material-icons", "material-symbols-outlined", "copybutton",
+    "fn-bracket",
 })  # fmt: skip
 _PANEL = re.compile(
     r"tabpanel|(?<![a-z])tab(?:s|bed|item)?(?![a-z])|accordion|collaps|faq|toggle|spoiler|code-?group",
     re.IGNORECASE,
 )
-_SIMPLE_RULE = re.compile(r"(?:^|(?<=[}]))\s*([.#][\w-]+(?:\s*,\s*[.#][\w-]+)*)\s*\{([^{}]*)\}")
+_SIMPLE_RULE = re.compile(
+    r"(?:^|(?<=[}]))\s*+([a-z]*+[.#][\w-]++(?:\s*,\s*[a-z]*+[.#][\w-]++)*+)\s*\{([^{}]*)\}"
+)
 _AT_RULE = re.compile(r"@[^{};]*\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}")
 _LONGEST_STYLESHEETS = 5000
 
@@ -75,7 +85,7 @@ class Sight:
 def _style_hides(style: str, node: LexborNode, attributes: Attributes) -> bool:
     if not _MAY_HIDE.search(style):
         return False
-    if _HIDING_STYLE.search(style):
+    if _removes(style) or _is_camouflaged(style, node):
         return True
     if not (faint := _FAINT_STYLE.search(style)):
         return False
@@ -84,6 +94,19 @@ def _style_hides(style: str, node: LexborNode, attributes: Attributes) -> bool:
     # Much that fades in as the page scrolls starts out transparent.
     is_animated = _ANIMATION.search(style) or any(name.startswith("data-") for name in attributes)
     return not is_animated and node.tag != "img" and len(node.text(strip=True)) < _LARGEST_FAINT_TEXT
+
+
+def _removes(style: str) -> bool:
+    return bool(_HIDING_STYLE.search(style) or (_CLIPPED.search(style) and _NO_ROOM.search(style)))
+
+
+def _is_camouflaged(style: str, node: LexborNode) -> bool:
+    """Of the element's own text: its children may have other colours."""
+    if not ((paper := _PAPER.search(style)) and (ink := _INK.search(style))):
+        return False
+    colour = ink[1].strip()
+    is_named = colour not in ("inherit", "initial", "unset")
+    return is_named and colour == paper[1].strip() and bool(node.text(deep=False, strip=True))
 
 
 def _is_panel(node: LexborNode, attributes: Attributes) -> bool:
@@ -97,9 +120,9 @@ def _is_panel(node: LexborNode, attributes: Attributes) -> bool:
 
 def _hiding_selectors(css: str) -> list[str]:
     return [
-        selector
+        selector.lstrip(ascii_lowercase)
         for selectors, declarations in _SIMPLE_RULE.findall(_AT_RULE.sub("", css))
-        if _HIDING_STYLE.search(declarations.lower())
+        if _removes(declarations.lower())
         for selector in map(str.strip, selectors.split(","))
-        if css.count(selector) == 1
+        if css.count(selector.lstrip(ascii_lowercase)) == 1
     ]

@@ -3,39 +3,32 @@
 import sys
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
+from itertools import takewhile
 
 from selectolax.lexbor import LexborNode
 
-from webporter.extract.html import code, formulas, roles, tables
-from webporter.extract.html.blocks import LINE_BREAK, Cell, Kind, Layout, Mark, Span, Table
-from webporter.extract.html.builder import Builder
+from webporter.extract.html import code, roles, tables
+from webporter.extract.html.blocks import Cell, Kind, Layout, Mark, Span, Table
+from webporter.extract.html.phrases import CODE, ENCLOSURES, MARKS, STRONG, PhraseWalker
 from webporter.extract.html.roles import Role, whole_number
+from webporter.extract.html.tables import Row
 from webporter.extract.html.visibility import NEVER_TEXT, Attributes, Sight
 from webporter.extract.markdown import Nest
 
 Handler = Callable[["Walker", LexborNode, Attributes], object]
 
 _DEEPEST_NEST = 12
-_DEEPEST_SPAN = 8
+_DEEPEST_DOUBT = 30
 _LONGEST_HEADING = 300
 _MOST_FRAMES = 10_000_000  # Python's own calls use no C stack, so memory is the only bound on nesting.
-_STRONG, _CODE, _CONTROL = Span(Mark.STRONG), Span(Mark.CODE), Span(Mark.CONTROL)
-_MARKS = {
-    **dict.fromkeys(["b", "strong"], _STRONG),
-    **dict.fromkeys(["i", "em"], Span(Mark.EMPHASIS)),
-    **dict.fromkeys(["del", "s", "strike"], Span(Mark.STRUCK)),
-    "sup": Span(Mark.RAISED),
-    "label": _CONTROL,
-}
+_NOTE_TAGS = ("aside", "div", "li", "p")
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
     sight: Sight = field(default_factory=Sight)
     revealed: Container[int] = ()  # Hidden elements to walk all the same, by `mem_id`.
-    segments: Mapping[str, LexborNode] = field(
-        default_factory=dict
-    )  # What each <template> stands for, by id.
+    segments: Mapping[str, LexborNode] = field(default_factory=dict)  # For each <template>, by its id.
     skips_menus: bool = False
 
 
@@ -43,21 +36,22 @@ class Plan:
 class _List:
     identity: int
     number: int | None = None
+    step: int = 1
+    last: Nest | None = None
 
 
-class Walker:
+class Walker(PhraseWalker):
     """The elements that were left out as hidden are listed in `hidden`."""
 
     def __init__(self, plan: Plan) -> None:
+        super().__init__(plan.sight)
         self.hidden: list[LexborNode] = []
         self._plan = plan
-        self._sight = plan.sight
         self._segments = dict(plan.segments)
         self._roles: dict[str | None, Role | None] = {None: None}
-        self._out = Builder()
         self._list = _List(0)
-        self._footnotes: dict[str, str] = {}
-        self._in_cell = False
+        # Enclosing elements that took a look at all they hold. Unlimited, those looks would be quadratic.
+        self._doubts = 0
 
     def walk(self, body: LexborNode) -> Layout:
         usual_limit = sys.getrecursionlimit()
@@ -82,22 +76,31 @@ class Walker:
                 if classes not in known_roles:
                     known_roles[classes] = roles.of_classes(classes or "", self._sight)
                 role = known_roles[classes]
-                if (role or "id" in attributes or "style" in attributes or "hidden" in attributes) and (
-                    self._is_hidden(node, attributes, role is Role.HIDDEN)
-                ):
-                    continue
-                if role:
-                    self._with_role(node, attributes, role, handler)
+                if role or "id" in attributes or "style" in attributes or "hidden" in attributes:
+                    self._examine(node, attributes, role, handler)
                 else:
                     handler(self, node, attributes)
 
-    def _is_hidden(self, node: LexborNode, attributes: Attributes, by_class: bool) -> bool:
-        if self._sight.hides(node, attributes, by_class) and node.mem_id not in self._plan.revealed:
+    def _examine(self, node: LexborNode, attributes: Attributes, role: Role | None, handler: Handler) -> None:
+        if (
+            self._sight.hides(node, attributes, role is Role.HIDDEN)
+            and node.mem_id not in self._plan.revealed
+        ):
             self.hidden.append(node)
-            return True
+            return
         if anchor := attributes.get("id"):
             self._out.add_anchor(anchor)
-        return False
+            if anchor in self._footnotes and node.tag in _NOTE_TAGS:
+                self._nested(node, attributes, Nest.footnote(self._footnotes.pop(anchor), 0))
+                return
+        if "style" in attributes and roles.is_styled_as_code(attributes["style"]) and node.tag == "div":
+            role = Role.CODE
+        if role and self._doubts < _DEEPEST_DOUBT:
+            self._doubts += 1
+            self._with_role(node, attributes, role, handler)
+            self._doubts -= 1
+        else:
+            handler(self, node, attributes)
 
     def _with_role(self, node: LexborNode, attributes: Attributes, role: Role, handler: Handler) -> None:
         match role:
@@ -105,7 +108,7 @@ class Walker:
                 pass
             case Role.FORMULA if self._formula(node, attributes):
                 pass
-            case Role.GUTTER if code.is_numbers(node):
+            case Role.GUTTER if node.tag != "pre" and code.is_numbers(node) and not node.css_first("code"):
                 pass
             case Role.COPY_BUTTON if roles.is_copy_button(node):
                 pass
@@ -114,9 +117,9 @@ class Walker:
             case Role.SIGNATURE if node.tag in ("dt", "p", "div"):
                 self._signature(node, attributes)
             case Role.ADMONITION if node.tag in ("div", "aside"):
-                self._quotation(node, attributes)
+                self._admonition(node, attributes)
             case Role.LABEL:
-                self._marked(_STRONG, handler, node, attributes)
+                self._marked(STRONG, handler, node, attributes)
             case Role.AUTHOR if len(node.text(strip=True)) < roles.LONGEST_BYLINE:
                 self._marked(Span(Mark.AUTHOR), handler, node, attributes)
             case _:
@@ -129,8 +132,6 @@ class Walker:
             self._out.menus += 1
             return True
         return False
-
-    # Blocks
 
     def _block(self, node: LexborNode, attributes: Attributes) -> None:
         out = self._out
@@ -149,11 +150,15 @@ class Walker:
         if not self._skips(node):
             self._block(node, attributes)
 
-    def _noscript(self, node: LexborNode, attributes: Attributes) -> None:
+    def _hidden(self, node: LexborNode, attributes: Attributes) -> None:
         if node.mem_id in self._plan.revealed:
             self._block(node, attributes)
         else:
             self.hidden.append(node)
+
+    def _dialog(self, node: LexborNode, attributes: Attributes) -> None:
+        handler = Walker._block if "open" in attributes else Walker._hidden
+        handler(self, node, attributes)
 
     def _template(self, node: LexborNode, attributes: Attributes) -> None:
         if segment := self._segments.pop(attributes.get("id") or "", None):
@@ -165,16 +170,20 @@ class Walker:
         out.open_box(tag, attributes)
         outer = out.kind, out.level
         # One that was never closed holds the paragraphs after it.
-        if len(node.text(strip=True)) < _LONGEST_HEADING or not node.css_first("p, div"):
+        if self._doubts < _DEEPEST_DOUBT and (
+            len(node.text(strip=True)) < _LONGEST_HEADING or not node.css_first("p, div")
+        ):
             out.kind, out.level = (Kind.TERM, 0) if tag == "dt" else (Kind.HEADING, int(tag[1]))
+        self._doubts += 1
         self._children(node)
+        self._doubts -= 1
         out.end_block()
         out.kind, out.level = outer
         out.close_box()
 
     def _signature(self, node: LexborNode, attributes: Attributes) -> None:
         if text := " ".join(code.text_of(node, self._sight).split()).removesuffix("[source]"):
-            self._out.add_boxed(node.tag, attributes, Kind.TERM, text, [(text, (_CODE,))])
+            self._out.add_boxed(node.tag, attributes, Kind.TERM, text, [(text, (CODE,))])
 
     def _definition(self, node: LexborNode, attributes: Attributes) -> None:
         self._out.end_block()
@@ -186,7 +195,7 @@ class Walker:
             blocks[first].defined_until = len(blocks)
 
     def _summary(self, node: LexborNode, attributes: Attributes) -> None:
-        self._marked(_STRONG, Walker._block, node, attributes)
+        self._marked(STRONG, Walker._block, node, attributes)
 
     def _nested(self, node: LexborNode, attributes: Attributes, nest: Nest) -> None:
         out = self._out
@@ -198,45 +207,95 @@ class Walker:
         out.nests = outer
 
     def _listing(self, node: LexborNode, attributes: Attributes) -> None:
-        outer = self._list
-        self._list = _List(node.mem_id, whole_number(attributes, "start", 1) if node.tag == "ol" else None)
-        self._block(node, attributes)
+        out, outer = self._out, self._list
+        self._list = _List(node.mem_id)
+        if node.tag == "ol":
+            is_reversed = "reversed" in attributes
+            first = sum(child.tag == "li" for child in node.iter()) if is_reversed else 1
+            self._list = _List(
+                node.mem_id, whole_number(attributes, "start", first), -1 if is_reversed else 1
+            )
+        # Editors put a sublist after its item, not in it.
+        if (
+            outer.last
+            and outer.last not in out.nests
+            and node.parent
+            and node.parent.mem_id == outer.identity
+        ):
+            self._nested(node, attributes, outer.last)
+        else:
+            self._block(node, attributes)
         self._list = outer
 
     def _item(self, node: LexborNode, attributes: Attributes) -> None:
         owner = self._list
         if (number := owner.number) is not None:
             number = whole_number(attributes, "value", number)
-            owner.number = number + 1
-        if self._footnotes and (label := self._footnotes.get(attributes.get("id") or "")):
-            self._nested(node, attributes, Nest.footnote(label, owner.identity))
-        else:
-            self._nested(node, attributes, Nest.item(number, owner.identity))
+            owner.number = max(number + owner.step, 0)
+        owner.last = Nest.item(number, owner.identity)
+        self._nested(node, attributes, owner.last)
 
     def _quotation(self, node: LexborNode, attributes: Attributes) -> None:
         self._nested(node, attributes, Nest.quotation(node.mem_id))
 
-    def _preformatted(self, node: LexborNode, attributes: Attributes) -> None:
-        text = code.text_of(node, self._sight).strip("\n")
-        if text.strip() and not code.numbers_its_neighbour(node, text):
-            self._out.add_boxed(node.tag, attributes, Kind.CODE, text, []).language = code.language_of(node)
+    def _admonition(self, node: LexborNode, attributes: Attributes) -> None:
+        # AsciiDoc names the kind only in the title of an icon.
+        if icon := node.css_first("td.icon > i[title]"):
+            icon.replace_with(icon.attrs["title"] or "")
+        self._nested(node, attributes, Nest.admonition(node.mem_id))
 
     def _table(self, node: LexborNode, attributes: Attributes) -> None:
-        out = self._out
         # Markdown has no table within a table.
-        if self._in_cell or out.kind or (rows := tables.data_rows(node, self._sight)) is None:
+        if self._in_cell or self._out.kind or self._doubts >= _DEEPEST_DOUBT:
             self._block(node, attributes)
             return
-        out.end_block()
-        out.open_box(node.tag, attributes)
-        for child in node.iter():
+        self._doubts += 1
+        rows = tables.rows_of(node, self._sight)
+        if code.is_listing(rows):
+            self._preformatted(node, attributes)
+        elif tables.holds_data(node, rows):
+            self._captioned(node, attributes, rows, self._grid)
+        elif tables.is_headed_column(rows):
+            self._captioned(node, attributes, rows, self._entries)
+        else:
+            self._block(node, attributes)
+        self._doubts -= 1
+
+    def _captioned(
+        self, table: LexborNode, attributes: Attributes, rows: list[Row], add: Callable[[list[Row]], None]
+    ) -> None:
+        self._out.end_block()
+        self._out.open_box(table.tag, attributes)
+        for child in table.iter():
             if child.tag == "caption" and not self._sight.hides(child, child.attributes):
                 self._block(child, child.attributes)
+        add(rows)
+        self._out.close_box()
+
+    def _grid(self, rows: list[Row]) -> None:
         table = Table([[self._cell(cell) for cell in row] for row in rows], tables.header_rows(rows))
         if blocks := [block for row in table.rows for cell in row for block in cell.blocks]:
             text = " ".join([block.text for block in blocks])
-            out.add_block(Kind.TABLE, text, [run for block in blocks for run in block.runs]).table = table
-        out.close_box()
+            self._out.add_block(
+                Kind.TABLE, text, [run for block in blocks for run in block.runs]
+            ).table = table
+
+    def _entries(self, rows: list[Row]) -> None:
+        """One column of paragraphs and samples reads best as a list."""
+        (header,), *entries = rows
+        self._block(header, header.attributes)
+        blocks = self._out.layout.blocks
+        for (cell,) in entries:
+            first = len(blocks)
+            self._nested(cell, cell.attributes, Nest.item(None, header.mem_id))
+            for term in takewhile(lambda block: block.kind is Kind.TERM, blocks[first:]):
+                term.defined_until = len(blocks)
+
+    def _layout_cell(self, node: LexborNode, attributes: Attributes) -> None:
+        if self._in_cell:  # A row of the inner table stays on one line.
+            self._set_apart(node)
+        else:
+            self._block(node, attributes)
 
     def _cell(self, node: LexborNode) -> Cell:
         out, attributes = self._out, node.attributes
@@ -248,115 +307,10 @@ class Walker:
         spans = whole_number(attributes, "colspan", 1), whole_number(attributes, "rowspan", 1)
         return Cell(out.take_since(first), *spans)
 
-    # Running text
-
-    def _inline(self, node: LexborNode, attributes: Attributes) -> None:
-        if classes := attributes.get("class"):
-            out = self._out
-            out.names.append(classes)
-            if out.runs and out.runs[-1][0][-1:].isalnum() and _starts_a_word(node, out.runs[-1][0][-1]):
-                out.add_text(" ")
-        self._children(node)
-
-    def _unknown(self, node: LexborNode, attributes: Attributes) -> None:
-        if self._out.runs or "-" not in (node.tag or ""):
-            self._inline(node, attributes)
-        else:  # A custom element, which may hold blocks.
-            self._out.open_box(node.tag, attributes)
-            self._children(node)
-            self._out.close_box()
-
-    def _set_apart(self, node: LexborNode, attributes: Attributes | None = None) -> None:
-        self._out.add_text(" ")
-        self._children(node)
-        self._out.add_text(" ")
-
-    def _marked(self, span: Span, handler: Handler, node: LexborNode, attributes: Attributes) -> None:
-        out = self._out
-        outer = out.spans
-        if len(outer) < _DEEPEST_SPAN and span not in outer:
-            out.spans = (*outer, span)
-        handler(self, node, attributes)
-        out.spans = outer
-
-    def _emphasis(self, node: LexborNode, attributes: Attributes) -> None:
-        self._marked(_MARKS[str(node.tag)], Walker._inline, node, {})
-
-    def _link(self, node: LexborNode, attributes: Attributes) -> None:
-        if "name" in attributes:
-            self._out.add_anchor(attributes["name"] or "")
-        if (target := attributes.get("href")) is None:
-            self._inline(node, attributes)
-        elif "#" in target and (label := roles.footnote_label(node, attributes)):
-            self._footnotes[target.partition("#")[2]] = label
-            self._out.add_atom(label, Span(Mark.FOOTNOTE))
-        elif "#" not in target or not roles.is_permalink(node):
-            self._marked(Span(Mark.LINK, target), Walker._inline, node, attributes)
-
-    def _button(self, node: LexborNode, attributes: Attributes) -> None:
-        if not roles.is_copy_button(node):
-            self._out.names.append(attributes.get("class") or "")
-            self._marked(_CONTROL, Walker._set_apart, node, attributes)
-
-    def _code(self, node: LexborNode, attributes: Attributes) -> None:
-        child = node.child
-        if child is not None and child.is_text_node and child.next is None:
-            text = child.text_content or ""
-        elif node.css_first("pre"):
-            self._inline(node, attributes)
-            return
-        else:
-            text = code.text_of(node, self._sight)
-        if "\n" in text.strip() and code.is_block(node, follows_text=bool(self._out.runs)):
-            self._preformatted(node, attributes)
-        else:
-            self._out.add_atom(text, _CODE)
-
-    def _formula(self, node: LexborNode, attributes: Attributes) -> bool:
-        """Whether the element held one."""
-        if (formula := formulas.tex_of(node, attributes)) is None:
-            return False
-        tex, is_displayed = formula[0].strip(), formula[1]
-        if tex and is_displayed and not (self._out.kind or self._in_cell):
-            self._out.add_boxed("math", {}, Kind.MATH, tex, [])
-        else:
-            self._out.add_atom(tex, Span(Mark.MATH))
-        return True
-
-    def _image(self, node: LexborNode, attributes: Attributes) -> None:
-        self._out.images += 1
-        if description := roles.description(attributes):
-            self._out.names.append(attributes.get("class") or "")
-            source = attributes.get("data-src") or attributes.get("src") or ""
-            self._out.add_atom(f" {description} ", Span(Mark.IMAGE, "" if source[:5] == "data:" else source))
-
-    def _field(self, node: LexborNode, attributes: Attributes) -> None:
-        out, kind = self._out, attributes.get("type")
-        if kind == "checkbox" and "disabled" in attributes and out.nests:  # A task list.
-            out.add_text("[x] " if "checked" in attributes else "[ ] ")
-        elif kind != "hidden":
-            out.fields += 1
-
-    def _line_break(self, node: LexborNode, attributes: Attributes) -> None:
-        out = self._out
-        last = next((text for text, _ in out.runs[:-3:-1] if text == LINE_BREAK or text.strip()), "")
-        if last == LINE_BREAK and not out.kind:
-            out.end_block()
-        else:
-            out.add_text(LINE_BREAK)
-
-
-def _starts_a_word(node: LexborNode, last: str) -> bool:
-    """Styles set neighbouring elements apart that the markup runs together, as in "Price" "$5"."""
-    if node.prev is None or not node.prev.is_element_node:
-        return False
-    first = node.text()[:1]
-    return (first.isupper() and not last.isupper()) or first == "$" or (first.isdigit() and last.islower())
-
 
 _BLOCK_TAGS = [
-    "address", "article", "aside", "center", "dialog", "div", "details", "dl", "fieldset", "figcaption",
-    "figure", "form", "hgroup", "hr", "legend", "main", "p", "search", "section", "caption", "td", "th", "tr",
+    "address", "article", "aside", "center", "div", "details", "dl", "fieldset", "figcaption",
+    "figure", "form", "hgroup", "hr", "legend", "main", "p", "search", "section", "caption", "tr",
 ]  # fmt: skip
 _HANDLERS: dict[str | None, Handler | None] = {
     **dict.fromkeys([*NEVER_TEXT, "-comment", None]),
@@ -368,15 +322,19 @@ _HANDLERS: dict[str | None, Handler | None] = {
     **dict.fromkeys(["code", "kbd", "samp", "tt"], Walker._code),
     **dict.fromkeys(["math", "mjx-container", "script"], Walker._formula),
     **dict.fromkeys(["input", "select", "textarea"], Walker._field),
-    **dict.fromkeys(_MARKS, Walker._emphasis),
+    **dict.fromkeys(MARKS, Walker._emphasis),
+    **dict.fromkeys(ENCLOSURES, Walker._enclosed),
+    **dict.fromkeys(["td", "th"], Walker._layout_cell),
     "a": Walker._link,
     "blockquote": Walker._quotation,
     "br": Walker._line_break,
     "button": Walker._button,
     "dd": Walker._definition,
+    "dialog": Walker._dialog,
     "img": Walker._image,
+    "label": Walker._label,
     "li": Walker._item,
-    "noscript": Walker._noscript,
+    "noscript": Walker._hidden,
     "span": Walker._inline,
     "summary": Walker._summary,
     "table": Walker._table,

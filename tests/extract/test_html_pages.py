@@ -1,0 +1,189 @@
+"""Whole pages: what is kept of them, what they say of themselves, and when they are not pages at all."""
+
+import json
+
+import pytest
+
+from webporter.errors import Challenge, NeedsJavascript
+from webporter.extract.convert import convert_or_lead
+from webporter.extract.document import Lead, Options
+
+from support.pages import CLOSING, FOOTER, NAV, OPENING, URL, article, extract, shown, source
+
+HIDING = {
+    "attribute": "<span hidden>",
+    "class": '<span class="d-none">',
+    "display": '<span style="DISPLAY : none">',
+    "visibility": '<span style="visibility:hidden">',
+    "no-size": '<span style="font-size:0">',
+    "tiny": '<span style="font-size:1px">',
+    "transparent": '<span style="opacity:0">',
+    "off-screen": '<span style="position:absolute;left:-999px">',
+    "no-room": '<span style="overflow:hidden;height:0">',
+    "clipped": '<span style="clip-path:inset(100%)">',
+    "shrunk": '<span style="transform:scale(0)">',
+    "white-on-white": '<span style="color:#fff;background:#fff">',
+    "stylesheet": "<style>span.x { display: none }</style><span class=x>",
+    "closed-dialog": "<dialog>",
+    "noscript": "<noscript>",
+}
+SHOWING = {
+    "on-wide-screens": '<span class="hidden md:inline">',
+    "fades-in": '<span style="opacity:0;transition:opacity 1s">',
+    "coloured": '<span style="color:#fff;background:#000">',
+    "small": '<span style="font-size:11px">',
+    "folded": '<div class="accordion-body" hidden>',
+    "open-dialog": "<dialog open>",
+}
+
+
+@pytest.mark.parametrize("opening", HIDING.values(), ids=list(HIDING))
+def test_hidden_text_is_dropped(opening):
+    assert shown(f"<section>Seen. {opening}Unseen.</section>", mode="full") == "Seen."
+
+
+@pytest.mark.parametrize("opening", SHOWING.values(), ids=list(SHOWING))
+def test_text_that_comes_into_sight_is_kept(opening):
+    assert shown(f"<section>{opening}Seen.</section>", mode="full") == "Seen."
+
+
+def json_ld(**fields):
+    return f'<script type="application/ld+json">{json.dumps({"@type": "Article", **fields})}</script>'
+
+
+PROSE = f"<p>{OPENING}</p><p>{CLOSING}</p>"
+HIDDEN_PAGES = {
+    "streamed": f'<!--$?--><template id="B:0"></template>Wait<!--/$--><div hidden id="S:0">{PROSE}</div>',
+    "noscript": f'<div id="app"></div><noscript>{PROSE}</noscript>',
+    "json-ld": json_ld(articleBody=f"{OPENING}\n{CLOSING}"),
+}
+
+
+@pytest.mark.parametrize("markup", HIDDEN_PAGES.values(), ids=list(HIDDEN_PAGES))
+def test_a_hidden_page_is_read_with_a_warning(markup):
+    document = extract(f"<body>{markup}")
+    assert document.content == f"{OPENING}\n\n{CLOSING}"
+    assert [kind for kind, _ in document.warnings] == ["hidden_content"]
+
+
+POSTS = [("ann", OPENING), ("bob", "+1"), ("cyd", "+1"), ("dee", CLOSING), ("zoe", "Thanks!")]
+FORUMS = {
+    "plain": '<div class="post"><span class="author">{0}</span><p>{1}</p></div>',
+    "no-classes": "<article><header><b>{0}</b> <time>May 1</time></header><p>{1}</p></article>",
+    "unmarked-authors": '<div class="comment"><a href="/u/1">{0}</a><div class="body">{1}</div></div>',
+    "discourse": '<div class="topic-body"><div class="post-meta"><span class="creator">{0}</span></div>'
+    '<div class="post"><p>{1}</p></div></div>',
+    "xenforo": '<article class="message"><h4 class="message-name"><a href="/m" class="username">{0}</a></h4>'
+    '<div class="bbWrapper">{1}</div></article>',
+    "phpbb": '<div class="post"><dl class="postprofile"><dt><a href="/m" class="username">{0}</a></dl>'
+    '<div class="postbody"><div class="content">{1}</div></div></div>',
+    "stack-exchange": '<div class="answer"><div class="s-prose"><p>{1}</p></div>'
+    '<div class="user-details"><a href="/u">{0}</a></div></div>',
+    "hacker-news": '<table><tr><td><div><a href="/u" class="hnuser">{0}</a></div>'
+    '<div class="commtext">{1}</div></table>',
+    "nested-replies": '<div class="thing"><div class="entry"><p class="tagline"><a class="author">{0}</a></p>'
+    '<div class="md"><p>{1}</p></div></div><div class="child">',
+}
+
+
+@pytest.mark.parametrize("post", FORUMS.values(), ids=list(FORUMS))
+def test_a_thread_keeps_every_post_with_its_author(post):
+    content = extract(f"{NAV}<h1>Lost tasks</h1>" + "".join(post.format(*each) for each in POSTS)).content
+    expected = [text for each in POSTS for text in each]
+    assert [content.count(text) for text in expected] == [expected.count(text) for text in expected]
+
+
+SMALL_PAGES = {
+    "one-line": ("<p>It works.", "It works."),
+    "with-a-script": ("<h1>Gone</h1><p>It moved.<script>go()</script>", "# Gone\n\nIt moved."),
+    "about-javascript": ("<p>We support JavaScript.<script>go()</script>", "We support JavaScript."),
+    "title-like-a-check": ("<title>Just a moment of calm</title><p>Breathe.", "Breathe."),
+    "only-links": ("<h1>Index</h1><li><a href=a>a.gz</a><li><a href=b>b.gz</a>", "# Index\n\n- a.gz\n- b.gz"),
+    "repetitive": (f"<p>{OPENING}" * 3, "\n\n".join([OPENING] * 3)),
+    "chinese": (
+        f"{NAV}<article><h1>队列</h1><p>工作进程从队列中取出一个任务。<p>失败时会重试。</article>{FOOTER}",
+        "# 队列\n\n工作进程从队列中取出一个任务。\n\n失败时会重试。",
+    ),
+    "very-deep": ("<span>" * 3000 + "Deep.", "Deep."),
+}
+
+
+@pytest.mark.parametrize(("markup", "content"), SMALL_PAGES.values(), ids=list(SMALL_PAGES))
+def test_a_small_page_is_kept_whole(markup, content):
+    assert extract(markup).content == content
+
+
+def test_each_mode_keeps_what_the_stricter_one_does():
+    markup = article('<div class="share"><a href="/s">Share this</a></div><p>In short, it waits.')
+    precision, balanced, recall, full = (
+        set(extract(markup, mode=mode).content.split("\n\n"))
+        for mode in ("precision", "balanced", "recall", "full")
+    )
+    assert OPENING in precision <= balanced <= recall <= full
+    assert "Home Pricing Blog" in full - balanced
+
+
+OBSTACLES = {
+    "empty-mount": ('<div id="root"></div><script src="a.js"></script>', NeedsJavascript),
+    "loading": (f'{NAV}<div id="app">Loading...</div><script src="a.js"></script>{FOOTER}', NeedsJavascript),
+    "plea": ("<body><noscript>Please enable JavaScript.</noscript>", NeedsJavascript),
+    "check-by-title": ("<title>Just a moment...</title><p>Checking your browser.", Challenge),
+    "check-by-script": ("<p>One more step<script>window._cf_chl_opt = {}</script>", Challenge),
+}
+
+
+@pytest.mark.parametrize(("markup", "error"), OBSTACLES.values(), ids=list(OBSTACLES))
+def test_what_stands_in_for_a_page_is_an_error(markup, error):
+    with pytest.raises(error):
+        extract(markup)
+
+
+def refresh(content):
+    return f'<meta http-equiv="Refresh" content="{content}">'
+
+
+MOVED = Lead("refresh", "https://docs.example/v2/")
+LEADS = {
+    "refresh": (refresh("0; URL=../v2/"), MOVED),
+    "quoted": (refresh("0;url = '/v2/' "), MOVED),
+    "bare": (refresh("1, /v2/"), MOVED),
+    "slow": (refresh("300; url=/v2/"), None),
+    "reload": (refresh("0"), None),
+    "to-itself": (refresh(f"0; url={URL}#top"), None),
+    "without-scripts": (f"<noscript>{refresh('0; url=/v2/')}</noscript>", None),
+    "markdown": (
+        '<link rel="alternate" type="text/markdown" href="workers.md">',
+        Lead("alternate", f"{URL}.md"),
+    ),
+    "whole-site": ('<link rel="alternate" type="text/markdown" href="/llms.txt">', None),
+}
+
+
+@pytest.mark.parametrize(("head", "lead"), LEADS.values(), ids=list(LEADS))
+def test_only_a_better_source_is_a_lead(head, lead):
+    found = convert_or_lead(source(article(head=head)), Options(), {"refresh", "alternate"})
+    assert (found if isinstance(found, Lead) else None) == lead
+
+
+DETAILS = {
+    "none": ("", (None, None, None)),
+    "metas": (
+        '<html lang="en_GB"><meta name="author" content="Ann"><meta name="date" content="March 5, 2024">',
+        ("Ann", "2024-03-05", "en-GB"),
+    ),
+    "json-ld": (
+        json_ld(author=[{"name": "Ann"}, "Bob"], datePublished="2024-03-05T10:00Z"),
+        ("Ann, Bob", "2024-03-05", None),
+    ),
+    "in-the-text": (
+        '<a rel="author">Ann</a><time datetime="2024-03-05"></time>',
+        ("Ann", "2024-03-05", None),
+    ),
+    "ambiguous-date": ('<meta name="date" content="03/05/2024">', (None, None, None)),
+}
+
+
+@pytest.mark.parametrize(("markup", "details"), DETAILS.values(), ids=list(DETAILS))
+def test_details_are_given_where_the_page_has_them(markup, details):
+    document = extract(markup + PROSE)
+    assert (document.author, document.published, document.language) == details
