@@ -18,13 +18,13 @@ SAMPLES = {
     "editor-export": (f'<div style="font-family: monospace; white-space: pre">{SAMPLE}</div>', ""),
     "sphinx": (
         '<div class="highlight-python3 notranslate"><div class="highlight"><pre>'
-        + each('<span class="linenos">{n}</span><span class="n">{line}</span>\n')
+        + each('<span class="linenos">{n}</span><span>{line}</span>\n')
         + "</pre></div></div>",
         "python",
     ),
     "pygments-table": (
         (
-            '<div class="highlight-c"><div class="highlight"><table><tr><td class="linenos">'
+            '<div class="highlight-c"><div><table><tr><td class="linenos">'
             f'<div><pre>1\n2\n3</pre></div><td class="code"><div><pre>{SAMPLE}</pre></div></table></div></div>'
         ),
         "c",
@@ -32,7 +32,7 @@ SAMPLES = {
     "rouge": (
         (
             '<div class="language-ruby highlighter-rouge"><pre class="highlight"><code><table><tr>'
-            f'<td class="rouge-gutter gl"><pre class="lineno">1\n2\n3\n</pre><td><pre>{SAMPLE}\n</pre></table>'
+            f'<td class="rouge-gutter gl"><pre>1\n2\n3\n</pre><td><pre>{SAMPLE}\n</pre></table>'
             "</code></pre></div>"
         ),
         "ruby",

@@ -11,7 +11,8 @@ def cases(rows):
     {
         "spans": (
             (
-                "<table><caption>Limits</caption><thead><tr><th rowspan=2>A<th colspan=2>B<tr><th>x<th>y</thead>"
+                "<table><caption>Limits</caption>"
+                "<thead><tr><th rowspan=2>A<th colspan=2>B<tr><th>x<th>y</thead>"
                 "<tr><td rowspan=2>1<td colspan=2>2<tr><td><td>3</table>"
             ),
             "Limits\n\n| A | B / x | B / y |\n| --- | --- | --- |\n| 1 | 2 |  |\n| 1 |  | 3 |",
@@ -34,8 +35,8 @@ def cases(rows):
         ),
         "one-column": ("<table><tr><th>A<tr><td>x<tr><td>y</table>", "| A |\n| --- |\n| x |\n| y |"),
         "one-column-of-entries": (
-            '<table><tr><th>Function<tr><td><p class="func_signature">abs(x)<p>Size<tr><td><p>pi<p>Ratio</table>',
-            "Function\n\n- `abs(x)`\n\n  Size\n- pi\n\n  Ratio",
+            '<table><tr><th>Name<tr><td><p class="func_signature">abs(x)<p>Size<tr><td>pi<p>Ratio</table>',
+            "Name\n\n- `abs(x)`\n\n  Size\n- pi\n\n  Ratio",
         ),
         "layout": ('<table role="presentation"><tr><td>a<td>b<tr><td>c<td>d</table>', "a\n\nb\n\nc\n\nd"),
     }
@@ -65,7 +66,7 @@ def test_tables_keep_their_shape(markup, markdown):
             "> **Tip**\n>\n> Hot.",
         ),
         "asciidoc-admonition": (
-            '<div class="admonitionblock"><table><tr><td class="icon"><i title="Tip"></i><td>Hot.</table></div>',
+            '<div class="admonitionblock"><table><tr><td class=icon><i title=Tip></i><td>Hot.</table></div>',
             "> Tip\n>\n> Hot.",
         ),
         "details": ("<details><summary>Why?</summary>Because.</details>", "**Why?**\n\nBecause."),
@@ -106,7 +107,8 @@ def test_footnotes_are_markdowns_own(markup):
     {
         "katex": (
             (
-                '<p>So <span class="katex"><math><mi>x</mi><annotation encoding="application/x-tex">x_1</annotation>'
+                '<p>So <span class="katex"><math><mi>x</mi>'
+                '<annotation encoding="application/x-tex">x_1</annotation>'
                 '</math><span class="katex-html">x1</span></span>'
             ),
             "So $x_1$",
