@@ -18,14 +18,14 @@ SAMPLES = {
     "editor-export": (f'<div style="font-family: monospace; white-space: pre">{SAMPLE}</div>', ""),
     "sphinx": (
         '<div class="highlight-python3 notranslate"><div class="highlight"><pre>'
-        + each('<span class="linenos">{n}</span><span>{line}</span>\n')
+        + each('<span class="linenos">{n}</span>{line}\n')
         + "</pre></div></div>",
         "python",
     ),
     "pygments-table": (
         (
             '<div class="highlight-c"><div><table><tr><td class="linenos">'
-            f'<div><pre>1\n2\n3</pre></div><td class="code"><div><pre>{SAMPLE}</pre></div></table></div></div>'
+            f"<div><pre>1\n2\n3</pre></div><td><div><pre>{SAMPLE}</pre></div></table></div></div>"
         ),
         "c",
     ),
