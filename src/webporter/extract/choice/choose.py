@@ -21,7 +21,14 @@ def choose(layout: Layout, about: Metadata, mode: Mode, model: Model) -> list[in
     if mode == "full" or len(layout.blocks) <= 1:
         return list(range(len(layout.blocks)))
     page = Features(layout, about)
-    return np.flatnonzero(decide(layout, page, *model.judge(page), mode)).tolist()
+    chances, evidence = model.judge(page)
+    kept = decide(layout, page, chances, evidence, "balanced")
+    # Structure reads each choice afresh, and could give a stricter mode what a looser one lacks.
+    if mode == "precision":
+        kept &= decide(layout, page, chances, evidence, mode)
+    elif mode == "recall":
+        kept |= decide(layout, page, chances, evidence, mode)
+    return np.flatnonzero(kept).tolist()
 
 
 def decide(layout: Layout, page: Features, chances: Floats, evidence: Evidence, mode: Mode) -> Flags:

@@ -13,7 +13,9 @@ def find(layout: Layout, page: Features, kept: Flags, in_posts: Flags) -> Flags:
     """Carousels, layouts for each width of screen and replies that quote a post all say things twice."""
     found = np.zeros_like(kept)
     seen = set()
-    for number in np.flatnonzero(kept & (page.size > _SHORTEST_ECHO) & (page.kind != Kind.CODE)).tolist():
+    for number in np.flatnonzero(
+        kept & page.is_repeated & (page.size > _SHORTEST_ECHO) & (page.kind != Kind.CODE)
+    ).tolist():
         block = layout.blocks[number]
         if block.text in seen:  # Two people may post the same words.
             found[number] = not in_posts[number] or any(nest.is_quotation for nest in block.nests)
@@ -21,5 +23,7 @@ def find(layout: Layout, page: Features, kept: Flags, in_posts: Flags) -> Flags:
     is_dialog = np.array(
         [box.tag == "dialog" or box.attributes.get("role") == "dialog" for box in layout.boxes]
     )
+    if not is_dialog.any():
+        return found
     in_dialog = page.tree.inherited(is_dialog) > 0
     return found | in_dialog if (kept & ~in_dialog).any() else found

@@ -33,6 +33,7 @@ class Features:
         )
         self.kind, level, *markup = _markup(layout)
         self.is_heading = self.kind == Kind.HEADING
+        self.is_repeated = wording.repeats[0] > 1
         self.inline_names = names.of_blocks(layout.blocks)
         self.box_names, paths = names.of_boxes(layout.boxes)
         self.path = paths[tree.box]

@@ -119,10 +119,10 @@ def _terms(layout: Layout, kept: Flags) -> list[int]:
 
 def _footnotes(layout: Layout, kept: Flags) -> list[int]:
     notes = {
-        number: nest.footnote_label
+        number: label
         for number, block in enumerate(layout.blocks)
         for nest in block.nests
-        if nest.footnote_label
+        if (label := nest.footnote_label)
     }
     blocks = (layout.blocks[number] for number in np.flatnonzero(kept).tolist()) if notes else ()
     cited = {

@@ -36,7 +36,9 @@ class Builder:
 
     def end_block(self) -> None:
         if runs := self.runs:
-            text = " ".join("".join([text for text, _ in runs]).split())
+            text = (runs[0][0] if len(runs) == 1 else "".join([text for text, _ in runs])).strip()
+            if "  " in text or not text.isprintable():
+                text = " ".join(text.split())
             self.add_block(self.kind, text, runs).level = self.level
             self.runs = []
 
@@ -85,10 +87,12 @@ class Builder:
 
     def _take_anchors(self, kind: Kind, runs: list[Run]) -> list[str]:
         """An anchor that trails a paragraph is there for the heading after it."""
-        last_text = len(runs)
-        while kind is Kind.TEXT and not runs[last_text - 1][0].strip():
-            last_text -= 1
-        limit = last_text if kind is Kind.TEXT else len(runs) + 1
+        if self._anchors[-1][1] == 0 or kind is not Kind.TEXT:
+            taken, self._anchors = [anchor for anchor, _ in self._anchors], []
+            return taken
+        limit = len(runs)
+        while not runs[limit - 1][0].strip():
+            limit -= 1
         taken = [anchor for anchor, place in self._anchors if place < limit]
         self._anchors = [(anchor, 0) for anchor, place in self._anchors if place >= limit]
         return taken

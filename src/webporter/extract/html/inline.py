@@ -30,6 +30,8 @@ def render(runs: Sequence[Run], links: Links | None, ignored: Container[Mark] = 
 
 
 def _tidy(line: str) -> str:
+    if (line := line.strip()).isprintable() and "  " not in line:
+        return line
     line = visible(line.replace("\xad", ""))
     return _SPACES.sub(" ", line).strip() if "\u3000" in line else " ".join(line.split())
 

@@ -49,6 +49,7 @@ _LONGEST_MENU_ENTRY = 45
 LONGEST_BYLINE = 100
 _PERMALINK_MARKS = {"#", "¶", "§", "🔗", "↩", "↩︎", "⚓︎", "⚓", ""}
 _PERMALINK_WORDS = re.compile(r"(?:perma(?:nent )?|direct )?link(?: to .*)?|anchor", re.IGNORECASE)
+_FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)|data:.*|image|img|icon", re.IGNORECASE)
 _FOOTNOTE_LABEL = re.compile(r"\d{1,3}|[a-z]")
 
 
@@ -63,7 +64,7 @@ def of_classes(classes: str, sight: Sight) -> Role | None:
         return Role.COPY_BUTTON
     if "author" in lowered or "username" in lowered.replace("-", "") or not _AUTHOR_CLASSES.isdisjoint(names):
         return Role.AUTHOR
-    is_menu = "menu" in lowered or "navbar" in lowered or "navigation" in lowered or "footer" in lowered
+    is_menu = "menu" in lowered or "nav" in lowered or "footer" in lowered or "dropdown" in lowered
     return Role.MENU if is_menu and "item" not in lowered and "link" not in lowered else None
 
 
@@ -108,12 +109,9 @@ def is_styled_as_code(style: str | None) -> bool:
 
 def description(image: Attributes) -> str:
     """An icon's, a logo's or a file's name describes nothing."""
-    text = " ".join((image.get("alt") or "").split())
-    is_tiny = 0 < whole_number(image, "width", 0) <= 8
-    is_file_name = re.fullmatch(
-        r"\S+\.(?:png|jpe?g|gif|svg|webp)|data:.*|image|img|icon", text, re.IGNORECASE
-    )
-    return "" if is_tiny or is_file_name or image.get("role") == "presentation" else text
+    if not (text := " ".join((image.get("alt") or "").split())) or _FILE_NAME.fullmatch(text):
+        return ""
+    return "" if 0 < whole_number(image, "width", 0) <= 8 or image.get("role") == "presentation" else text
 
 
 def whole_number(attributes: Attributes, name: str, default: int) -> int:

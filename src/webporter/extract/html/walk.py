@@ -76,7 +76,7 @@ class Walker(PhraseWalker):
                 if classes not in known_roles:
                     known_roles[classes] = roles.of_classes(classes or "", self._sight)
                 role = known_roles[classes]
-                if role or "id" in attributes or "style" in attributes or "hidden" in attributes:
+                if role is not None or "id" in attributes or "style" in attributes or "hidden" in attributes:
                     self._examine(node, attributes, role, handler)
                 else:
                     handler(self, node, attributes)
