@@ -16,6 +16,19 @@ SAMPLES = {
     "line-breaks": ("<pre>" + each("{line}", "<br>") + "</pre>", ""),
     "code-without-pre": (f"<code>{SAMPLE}</code>", ""),
     "editor-export": (f'<div style="font-family: monospace; white-space: pre">{SAMPLE}</div>', ""),
+    "text-area": (f"<textarea readonly>{SAMPLE}</textarea>", ""),
+    "doxygen": (
+        '<div class="fragment">'
+        + each('<div class="line"><a id="l{n}"></a><span class="lineno">  {n}</span>{line}</div>\n')
+        + '<div class="ttc"><div class="ttname">run</div><div class="ttdoc">A tooltip.</div></div></div>',
+        "",
+    ),
+    "codemirror-5": (
+        '<div class="CodeMirror-code">'
+        + each('<div><pre class="CodeMirror-line">{line}</pre></div>')
+        + "</div>",
+        "",
+    ),
     "sphinx": (
         '<div class="highlight-python3 notranslate"><div class="highlight"><pre>'
         + each('<span class="linenos">{n}</span>{line}\n')
@@ -108,6 +121,8 @@ LOOKALIKES = {
     "fence": ("<pre>```py\nx\n```</pre>", ["```py\nx\n```"]),
     "output-that-counts": ("<pre>seq 3</pre><pre>1\n2\n3</pre><pre>exit</pre>", ["seq 3", "1\n2\n3", "exit"]),
     "number-in-a-numbered-sample": ('<pre class="line-numbers"><code>42</code></pre>', ["42"]),
+    "two-versions": ('<pre><code class="language-js">a;</code><code>b;</code></pre>', ["a;\nb;"]),
+    "slide": ('<div class="fragment"><p>Next point</p></div>', []),
     "token-called-copy": ('<pre><span class="nb">copy</span> a b</pre>', ["copy a b"]),
 }
 

@@ -25,6 +25,18 @@ def cases(rows):
             "<table><tr><td>a<td>b<tr><td>c<td>d</table>",
             "|  |  |\n| --- | --- |\n| a | b |\n| c | d |",
         ),
+        "no-header-with-code": (
+            "<table><tr><td>get<td><pre>a\nb</pre><tr><td>put<td><pre>c</pre></table>",
+            "|  |  |\n| --- | --- |\n| get | (Code 1 below) |\n| put | `c` |\n\nCode 1:\n```\na\nb\n```",
+        ),
+        "icons": (
+            (
+                '<table><tr><th>A<th>B<th>C<tr><td><svg aria-label="Yes"></svg>'
+                "<td><svg><title>No</title></svg>"
+                '<td><span hidden><svg aria-label="Unseen"></svg></span></table>'
+            ),
+            "| A | B | C |\n| --- | --- | --- |\n| ![Yes] | ![No] |  |",
+        ),
         "nested": (
             "<table><tr><th>A<th>B<tr><td>1<td><table><tr><td>w<td>x<tr><td>y<td>z</table></table>",
             "| A | B |\n| --- | --- |\n| 1 | w x<br>y z |",
@@ -80,6 +92,19 @@ def test_tables_keep_their_shape(markup, markdown):
         "permalink-sign": ('<h2>Setup <a href="#s">#</a></h2>', "## Setup"),
         "permalink-word": ('<h2>Setup<a href="#s">Permalink</a></h2>', "## Setup"),
         "linked-heading": ('<h2><a href="#s">Link</a></h2>', "## Link"),
+        "permalink-diamond": ('<h2><a href="#s">◆&nbsp;</a>run()</h2>', "## run()"),
+        "copy-icon": ('<h2>Arm<button title="Copy path"><img alt="Copy path"></button></h2>', "## Arm"),
+        "signature-in-a-table": (
+            '<table class="memname"><tr><td>int run <td>(<td>int&nbsp;<td>a, <tr><td>...<td>)</table>',
+            "`int run (int a, ...)`",
+        ),
+        "subscripts": ("<p>log<sub>2</sub>n, x<sub><i>i</i></sub>, x<sub>i+1</sub>", "log₂n, x_i, x_(i+1)"),
+        "small-print": ("<p><sub>Terms apply.</sub>", "Terms apply."),
+        "power-in-code": ("<p>Up to <code>2<sup>31</sup>-1</code>", "Up to 2^31-1"),
+        "prose-called-math": (
+            '<div class="math">Add the two sides. <img alt="A square"></div>',
+            "Add the two sides. ![A square]",
+        ),
         "quotes-and-ruby": ("<p><q>So</q> <ruby>漢<rt>kan</rt></ruby> 2<sup>10</sup>", "“So” 漢(kan) 2^10"),
     }
 )

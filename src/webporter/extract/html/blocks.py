@@ -20,6 +20,7 @@ class Mark(IntEnum):
     RAISED = 8
     MATH = 9
     FOOTNOTE = 10
+    LOWERED = 11
 
 
 class Span(NamedTuple):

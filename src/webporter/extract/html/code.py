@@ -52,7 +52,7 @@ def text_of(code: LexborNode, sight: Sight) -> str:
                 attributes = node.attributes
                 is_token = tag == "span" and _is_token(attributes, sight)
                 if is_token or _is_code(node, attributes, sight):
-                    if is_line := not is_token and (tag in _LINE_TAGS or _is_line(attributes)):
+                    if is_line := not is_token and (tag in _LINE_TAGS or _is_line(node, attributes)):
                         lines.open(tag in _LINE_TAGS)
                     stack.append((node.iter(tag not in _FRAME_TAGS), is_line))
                     break
@@ -163,8 +163,11 @@ def _counts(text: str) -> bool:
     return are_numbers and all(int(a) + 1 == int(b) for a, b in pairwise(words))
 
 
-def _is_line(attributes: Attributes) -> bool:
-    return "data-line" in attributes or bool(_LINE_CLASS.search(attributes.get("class") or ""))
+def _is_line(node: LexborNode, attributes: Attributes) -> bool:
+    classes = attributes.get("class") or ""
+    if node.tag == "code" and "language-" in classes and node.next is not None and node.next.tag == "code":
+        return True  # One of a sample's versions, which a switch would show in turn.
+    return "data-line" in attributes or bool(_LINE_CLASS.search(classes))
 
 
 def numbers_its_neighbour(pre: LexborNode, text: str) -> bool:

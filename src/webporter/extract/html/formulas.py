@@ -27,6 +27,7 @@ _ENCLOSURES = {
     "mfenced": ("(", ", ", ")"),
 }
 _DEEPEST = 60
+_LONGEST_NUMBER = 12  # Of an equation. More text beside a picture is prose.
 
 
 def tex_of(node: LexborNode, attributes: Attributes) -> tuple[str, bool] | None:
@@ -41,7 +42,7 @@ def tex_of(node: LexborNode, attributes: Attributes) -> tuple[str, bool] | None:
         source = math.css_first('annotation[encoding="application/x-tex"]')
         tex = source.text() if source else math.attributes.get("alttext") or _translate(math)
         return tex, is_displayed or math.attributes.get("display") == "block"
-    if image := node.css_first("img[alt]"):
+    if (image := node.css_first("img[alt]")) and len(node.text(strip=True)) <= _LONGEST_NUMBER:
         return image.attributes["alt"] or "", is_displayed
     if found := _DELIMITED.fullmatch(node.text(deep=False).strip()):
         return found[found.lastindex or 0], found.lastindex != 1

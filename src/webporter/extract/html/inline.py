@@ -12,6 +12,8 @@ from webporter.text import visible
 _DELIMITERS = {Mark.STRONG: "**", Mark.EMPHASIS: "*", Mark.STRUCK: "~~", Mark.MATH: "$"}
 _VERBATIM = (Mark.CODE, Mark.MATH, Mark.FOOTNOTE)
 _CODE = Span(Mark.CODE)
+_LOWERED_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
+_INDEX = re.compile(r"[\w+−=,-]{1,12}")  # Anything longer is small print.
 _SPACES = re.compile(r"[^\S\u3000]+")
 
 
@@ -77,4 +79,8 @@ class _Renderer:
             case Mark.RAISED if text[0] != "[" and text not in ("st", "nd", "rd", "th", "®", "™"):
                 # Unmarked, 2 to the 10th would read as 210.
                 return f"^{text}" if text.lstrip("-−").isalnum() else f"^({text})"
+            case Mark.LOWERED if text.isdecimal():
+                return text.translate(_LOWERED_DIGITS)
+            case Mark.LOWERED if _INDEX.fullmatch(index := text.strip("*`")):
+                return f"_{index}" if index.isalnum() else f"_({index})"
         return text

@@ -16,6 +16,7 @@ MARKS = {
     **dict.fromkeys(["b", "strong"], STRONG),
     **dict.fromkeys(["i", "em"], Span(Mark.EMPHASIS)),
     **dict.fromkeys(["del", "s", "strike"], Span(Mark.STRUCK)),
+    "sub": Span(Mark.LOWERED),
     "sup": Span(Mark.RAISED),
 }
 ENCLOSURES = {"q": ("“", "”"), "rt": ("(", ")")}
@@ -104,7 +105,7 @@ class PhraseWalker(ABC):
         child = node.child
         if child is not None and child.is_text_node and child.next is None:
             text = child.text_content or ""
-        elif node.css_first("pre"):
+        elif node.css_first("pre, sup"):  # A code span would make 231 of 2 to the 31st.
             self._inline(node, attributes)
             return
         elif child is not None and child.tag == "a" and child.next is None and child.attrs.get("href"):
@@ -146,6 +147,10 @@ class PhraseWalker(ABC):
             out.add_text("[x] " if "checked" in attributes else "[ ] ")
         elif kind != "hidden":
             out.fields += 1
+
+    def _text_area(self, node: LexborNode, attributes: Attributes) -> None:
+        self._out.fields += 1
+        self._preformatted(node, attributes)
 
     def _line_break(self, node: LexborNode, attributes: Attributes) -> None:
         out = self._out

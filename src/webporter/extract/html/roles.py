@@ -32,11 +32,13 @@ _CLASSES = {
         "admonition-title", "markdown-alert-title", "custom-block-title", "callout-title", "rubric",
         "starlight-aside__title",
     },
-    Role.SIGNATURE: {"sig", "func_signature", "member-signature", "tsd-signature"},
-    # Code that is laid out without <pre>: SyntaxHighlighter, gists, CodeMirror, DocBook.
+    Role.SIGNATURE: {
+        "sig", "func_signature", "member-signature", "type-signature", "tsd-signature", "memname",
+    },
+    # Code that is laid out without <pre>: SyntaxHighlighter, gists, CodeMirror, Doxygen.
     Role.CODE: {
         "syntaxhighlighter", "js-file-line-container", "cm-content", "CodeMirror-code", "crayon-pre",
-        "hljs-ln",
+        "hljs-ln", "fragment",
     },
     Role.GUTTER: {"linenos", "linenodiv", "gutter", "rouge-gutter", "line-numbers", "line-numbers-wrapper"},
 }  # fmt: skip
@@ -47,7 +49,7 @@ _KEEPS_SPACES = re.compile(r"white-space: ?pre")
 _FEWEST_MENU_LINKS = 8
 _LONGEST_MENU_ENTRY = 45
 LONGEST_BYLINE = 100
-_PERMALINK_MARKS = {"#", "¶", "§", "🔗", "↩", "↩︎", "⚓︎", "⚓", ""}
+_PERMALINK_MARKS = {"#", "¶", "§", "◆", "🔗", "↩", "↩︎", "⚓︎", "⚓", ""}
 _PERMALINK_WORDS = re.compile(r"(?:perma(?:nent )?|direct )?link(?: to .*)?|anchor", re.IGNORECASE)
 _FILE_NAME = re.compile(r"\S+\.(?:png|jpe?g|gif|svg|webp)|data:.*|image|img|icon", re.IGNORECASE)
 _FOOTNOTE_LABEL = re.compile(r"\d{1,3}|[a-z]")
@@ -77,7 +79,9 @@ def is_large_menu(node: LexborNode) -> bool:
 
 
 def is_copy_button(node: LexborNode) -> bool:
-    return bool(_COPY_LABEL.fullmatch(node.text(strip=True)))
+    if text := node.text(strip=True):
+        return bool(_COPY_LABEL.fullmatch(text))
+    return node.tag == "button" and (node.attrs.get("title") or "").startswith("Copy")
 
 
 def is_permalink(link: LexborNode, ends_heading: bool) -> bool:
@@ -102,6 +106,14 @@ def footnote_label(link: LexborNode, attributes: Attributes) -> str | None:
     return None
 
 
+def is_bare_sample(node: LexborNode, attributes: Attributes) -> bool:
+    """Of an element that calls itself code: whether it is one sample, and not the wrapper of a <pre>."""
+    if node.css_first("pre:not(.CodeMirror-line)"):
+        return False
+    # Slides have fragments too.
+    return "fragment" not in (attributes.get("class") or "") or bool(node.css_first(".fragment > div.line"))
+
+
 def is_styled_as_code(style: str | None) -> bool:
     """As editors export it."""
     return style is not None and "monospace" in style and bool(_KEEPS_SPACES.search(style))
@@ -112,6 +124,17 @@ def description(image: Attributes) -> str:
     if not (text := " ".join((image.get("alt") or "").split())) or _FILE_NAME.fullmatch(text):
         return ""
     return "" if 0 < whole_number(image, "width", 0) <= 8 or image.get("role") == "presentation" else text
+
+
+def icon_label(cell: LexborNode, sight: Sight) -> str:
+    """What a cell's drawn icon says, such as the tick in a table of features."""
+    icon = cell.css_first("svg[aria-label], [role=img][aria-label], svg > title") if cell.child else None
+    node = icon
+    while node is not None and node.mem_id != cell.mem_id:
+        if sight.hides(node, node.attributes):
+            return ""
+        node = node.parent
+    return " ".join((icon.attrs.get("aria-label") or icon.text()).split()) if icon else ""
 
 
 def whole_number(attributes: Attributes, name: str, default: int) -> int:

@@ -9,6 +9,7 @@ from webporter.extract.html.visibility import Sight
 
 _WIDEST_SPAN = 100
 _LONGEST_DATA_CELL = 1000
+_LONGEST_KEY = 80
 _LONGEST_REPEAT = 200
 _MOST_SLOTS_A_CELL = 50  # Of the grid, on average. A few odd rows or spans must not square its size.
 
@@ -37,10 +38,20 @@ def holds_data(table: LexborNode, rows: list[Row]) -> bool:
         return is_headed_column(rows) and not table.css_first("p, div, pre, td table, ul, ol")
     if len(rows) > 1 and header_rows(rows) and len(rows[0]) > 1:
         return True
-    if table.css_first("td table, pre, td h2, blockquote"):
+    if table.css_first("td table, td h2, blockquote") or (table.css_first("pre") and not _is_keyed(rows)):
         return False
     is_wordy = any(len(cell.text(strip=True)) > _LONGEST_DATA_CELL for row in rows for cell in row)
     return not is_wordy and (len(rows) > 1 or bool(table.css_first("th")))
+
+
+def _is_keyed(rows: list[Row]) -> bool:
+    """Whether the rows are alike, and each opens with a short name."""
+    return all(
+        len(row) == len(rows[0])
+        and 0 < len(row[0].text(strip=True)) <= _LONGEST_KEY
+        and not row[0].css_first("pre")
+        for row in rows
+    )
 
 
 def is_headed_column(rows: list[Row]) -> bool:

@@ -36,7 +36,7 @@ _ORNAMENT_CLASSES = frozenset({
     "headerlink", "hash-link", "mw-editsection", "screen-reader-text", "screen-reader-only", "sr-only",
     "visually-hidden", "visuallyhidden", "sl-anchor-link", "footnote-backref", "footnote-back",
     "mw-cite-backlink", "MathJax_Preview", "material-icons", "material-symbols-outlined", "copybutton",
-    "fn-bracket",
+    "fn-bracket", "ttname", "ttdeci", "ttdef", "ttdoc",
 })  # fmt: skip
 _PANEL = re.compile(
     r"tabpanel|(?<![a-z])tab(?:s|bed|item)?(?![a-z])|accordion|collaps|faq|toggle|spoiler|code-?group",

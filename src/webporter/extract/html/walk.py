@@ -112,9 +112,9 @@ class Walker(PhraseWalker):
                 pass
             case Role.COPY_BUTTON if roles.is_copy_button(node):
                 pass
-            case Role.CODE if not node.css_first("pre"):
+            case Role.CODE if roles.is_bare_sample(node, attributes):
                 self._preformatted(node, attributes)
-            case Role.SIGNATURE if node.tag in ("dt", "p", "div"):
+            case Role.SIGNATURE if node.tag in ("dt", "p", "div", "table"):
                 self._signature(node, attributes)
             case Role.ADMONITION if node.tag in ("div", "aside"):
                 self._admonition(node, attributes)
@@ -302,6 +302,8 @@ class Walker(PhraseWalker):
         first, nests = len(out.layout.blocks), out.nests
         out.nests, self._in_cell = (), True
         self._children(node)
+        if not out.runs and len(out.layout.blocks) == first:
+            out.add_atom(roles.icon_label(node, self._sight), Span(Mark.IMAGE))
         out.end_block()
         out.nests, self._in_cell = nests, False
         spans = whole_number(attributes, "colspan", 1), whole_number(attributes, "rowspan", 1)
@@ -321,7 +323,7 @@ _HANDLERS: dict[str | None, Handler | None] = {
     **dict.fromkeys(["pre", "listing", "xmp", "plaintext"], Walker._preformatted),
     **dict.fromkeys(["code", "kbd", "samp", "tt"], Walker._code),
     **dict.fromkeys(["math", "mjx-container", "script"], Walker._formula),
-    **dict.fromkeys(["input", "select", "textarea"], Walker._field),
+    **dict.fromkeys(["input", "select"], Walker._field),
     **dict.fromkeys(MARKS, Walker._emphasis),
     **dict.fromkeys(ENCLOSURES, Walker._enclosed),
     **dict.fromkeys(["td", "th"], Walker._layout_cell),
@@ -339,4 +341,5 @@ _HANDLERS: dict[str | None, Handler | None] = {
     "summary": Walker._summary,
     "table": Walker._table,
     "template": Walker._template,
+    "textarea": Walker._text_area,
 }
