@@ -98,6 +98,7 @@ SMALL_PAGES = {
     "with-a-script": ("<h1>Gone</h1><p>It moved.<script>go()</script>", "# Gone\n\nIt moved."),
     "about-javascript": ("<p>We support JavaScript.<script>go()</script>", "We support JavaScript."),
     "title-like-a-check": ("<title>Just a moment of calm</title><p>Breathe.", "Breathe."),
+    "titled-as-a-check": ("<title>Robot check</title><p>Oil each joint.", "Oil each joint."),
     "only-links": ("<h1>Index</h1><li><a href=a>a.gz</a><li><a href=b>b.gz</a>", "# Index\n\n- a.gz\n- b.gz"),
     "repetitive": (f"<p>{OPENING}" * 3, "\n\n".join([OPENING] * 3)),
     "chinese": (
@@ -111,6 +112,20 @@ SMALL_PAGES = {
 @pytest.mark.parametrize(("markup", "content"), SMALL_PAGES.values(), ids=list(SMALL_PAGES))
 def test_a_small_page_is_kept_whole(markup, content):
     assert extract(markup).content == content
+
+
+def test_a_reference_keeps_its_title_and_every_terse_entry():
+    entry = (
+        '<div class="refsect2"><h3>quark_{0} ()</h3><pre>Quark quark_{0} (char *string);</pre><p>{1}</p>'
+        '<div class="refsect3"><h4>Parameters</h4><table><tr><td class="parameter_name"><p>string</p>'
+        '<td class="parameter_description"><p>a string.</p><td class="annotations">[nullable]</table></div>'
+        '<p class="since">Since: 2.{0}</p></div>'
+    )
+    entries = "".join(entry.format(number, OPENING) for number in range(8))
+    header = '<div class="header"><h1 class="title">Quarks</h1></div>'
+    content = extract(f"{NAV}<main>{header}{entries}<p>{CLOSING}</main>{FOOTER}").content
+    assert content.startswith("# Quarks")
+    assert [content.count(text) for text in ("Parameters", "a string.", "[nullable]", "Since")] == [8] * 4
 
 
 def test_each_mode_keeps_what_the_stricter_one_does():
@@ -128,6 +143,7 @@ OBSTACLES = {
     "loading": (f'{NAV}<div id="app">Loading...</div><script src="a.js"></script>{FOOTER}', NeedsJavascript),
     "plea": ("<body><noscript>Please enable JavaScript.</noscript>", NeedsJavascript),
     "check-by-title": ("<title>Just a moment...</title><p>Checking your browser.", Challenge),
+    "check-by-task": ("<title>Robot Check</title><form>Type the characters.</form>", Challenge),
     "check-by-script": ("<p>One more step<script>window._cf_chl_opt = {}</script>", Challenge),
 }
 
@@ -163,6 +179,12 @@ LEADS = {
 def test_only_a_better_source_is_a_lead(head, lead):
     found = convert_or_lead(source(article(head=head)), Options(), {"refresh", "alternate"})
     assert (found if isinstance(found, Lead) else None) == lead
+
+
+def test_the_refresh_of_a_bot_check_is_not_followed():
+    markup = f"<title>Just a moment...</title>{refresh('0; url=/verify')}<p>Checking your browser."
+    with pytest.raises(Challenge):
+        convert_or_lead(source(markup), Options(), {"refresh"})
 
 
 DETAILS = {

@@ -14,14 +14,18 @@ _CHALLENGE_HEADERS = {
 _CHALLENGE_TITLE = re.compile(
     r"<title[^<>]*>\s*(?:just a moment|attention required! \| cloudflare"
     r"|making sure you(?:'|&#39;)re not a bot"
-    r"|pardon our interruption|robot check|are you a (?:robot|human)|access to this page has been denied"
-    r"|vercel security checkpoint|ddos-guard|client challenge|human verification|checking your browser"
+    r"|(?P<topic>robot check|are you a (?:robot|human)|human verification)"
+    r"|pardon our interruption|access to this page has been denied"
+    r"|vercel security checkpoint|ddos-guard|client challenge|checking your browser"
     r"|verif(?:y|ying) (?:that )?you are (?:a )?human)"
     r"(?:[^<\w]{0,5}|[^<\w]{0,3}[-|:–][^<]{0,40}| before [^<]{0,60})\s*<",
     re.IGNORECASE,
 )
 _CHALLENGE_MARKUP = re.compile(
     r"""["'/.](?:_cf_chl_opt|captcha-delivery\.com|px-captcha|_Incapsula_Resource\?[A-Z]{8}=|anubis_challenge)"""
+)
+_TASK = re.compile(
+    r"captcha|<form|<iframe|not a (?:ro)?bot|you(?: a|'|’)re (?:a )?human|http-equiv=.?refresh", re.IGNORECASE
 )
 _PLEA = re.compile(
     r"(?:enable|requires?|turn on|needs?|without|disabled?|browser.{0,20}support)\b(?! no ).{0,40}javascript"
@@ -39,9 +43,11 @@ def check_headers(header: Callable[[str], str]) -> None:
 
 def check_markup(markup: str, text_length: int) -> None:
     """Real pages carry a bot check's scripts too, so those count only where there is hardly any text."""
-    if _CHALLENGE_TITLE.search(markup) or (
-        text_length < LONGEST_OBSTACLE / 5 and _CHALLENGE_MARKUP.search(markup)
-    ):
+    title = _CHALLENGE_TITLE.search(markup)
+    # A title that a real page might have counts only if the page is empty or sets the reader a task.
+    if title and (not title["topic"] or not text_length or _TASK.search(markup)):
+        raise _challenge()
+    if text_length < LONGEST_OBSTACLE / 5 and _CHALLENGE_MARKUP.search(markup):
         raise _challenge()
 
 

@@ -18,6 +18,7 @@ _SMALL_PAGE = 30  # Blocks.
 _MOSTLY = 0.7
 _BENEFIT_OF_DOUBT = 0.3
 _BENEFIT_OF_DOUBT_IN_MANUALS = 0.01
+_BENEFIT_OF_DOUBT_IN_ENTRIES = 0.03
 
 
 def complete(
@@ -29,6 +30,8 @@ def complete(
         is_manual & (chances > _BENEFIT_OF_DOUBT_IN_MANUALS)
     )
     kept = kept | _gaps(layout, page, kept, is_plausible, by_box)
+    if is_manual:
+        kept |= _reference(layout, page, kept, chances)
     kept |= _samples(layout, page, kept)
     kept[_inserts(layout, page, kept, is_manual or is_small)] = True
     kept[_headings(layout, page, kept, chances)] = True
@@ -55,6 +58,17 @@ def _gaps(layout: Layout, page: Features, kept: Flags, is_plausible: Flags, by_b
     is_inside = held[home] >= _MOSTLY * (held + doubtful)[home]
     is_plain = is_bare_text | (_is_between(kept) & (~is_dressed | is_plausible))
     return is_inside & is_plain & ~is_apart & (page.marked[Mark.CONTROL] < 0.5)
+
+
+def _reference(layout: Layout, page: Features, kept: Flags, chances: Floats) -> Flags:
+    """A manual's title and entries, which are terse, repetitive and full of links, like clutter."""
+    is_furniture = page.tree.inherited(np.array([box.tag in _FURNITURE_TAGS for box in layout.boxes])) > 0
+    is_text = (page.marked[Mark.CONTROL] < 0.5) & (page.marked[Mark.IMAGE] < 0.5)
+    is_title = np.array([block.level == 1 for block in layout.blocks])
+    is_wanted = _is_between(kept) & is_text & ~is_furniture
+    if not (is_title & kept).any():
+        is_wanted |= is_title
+    return is_wanted & (chances > _BENEFIT_OF_DOUBT_IN_ENTRIES)
 
 
 def _is_between(kept: Flags) -> Flags:

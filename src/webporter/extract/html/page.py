@@ -36,7 +36,13 @@ class Page:
         self.recovered: str | None = None
 
     def leads(self) -> Iterator[Lead]:
-        return leads.find(self._elements, self.links, self._url)
+        """Raises if a refresh is that of a bot check."""
+        for lead in leads.find(self._elements, self.links, self._url):
+            if lead.kind == "refresh":
+                length = _length(Walker(Plan()).walk(_body(self._tree)))
+                if length < obstacles.LONGEST_OBSTACLE:
+                    obstacles.check_markup(self._markup, length)
+            yield lead
 
     def layout(self, skips_menus: bool) -> Layout:
         """Raises if the page is a bot check or an empty shell."""
@@ -48,7 +54,7 @@ class Page:
         ):
             markup = recovery.article_markup(self.metadata.title, article)
             layout, self.recovered = Walker(Plan()).walk(_body(LexborHTMLParser(markup))), "its JSON-LD"
-        if (length := sum([len(block.text) for block in layout.blocks])) < obstacles.LONGEST_OBSTACLE:
+        if (length := _length(layout)) < obstacles.LONGEST_OBSTACLE:
             obstacles.check_markup(self._markup, length)
             if self._is_shell(layout):
                 raise obstacles.needs_javascript()
@@ -80,6 +86,10 @@ class Page:
 
 def _body(tree: LexborHTMLParser) -> LexborNode:
     return tree.body or _body(LexborHTMLParser(""))  # A frameset has none.
+
+
+def _length(layout: Layout) -> int:
+    return sum([len(block.text) for block in layout.blocks])
 
 
 def _is_for_screens(style: LexborNode) -> bool:
