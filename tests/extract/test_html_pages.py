@@ -209,3 +209,29 @@ DETAILS = {
 def test_details_are_given_where_the_page_has_them(markup, details):
     document = extract(markup + PROSE)
     assert (document.author, document.published, document.language) == details
+
+
+def test_a_closing_section_keeps_the_links_under_its_heading():
+    links = "<h2>See also</h2><ul><li><a href=/queues>Queues</a><li><a href=/leases>Leases</a></ul>"
+    content = extract(article().replace("</article>", f"{links}</article>")).content
+    assert content.endswith("## See also\n\n- Queues\n- Leases")
+
+
+BAR = '<div class="navheader"><a accesskey=p href=a>Prev</a> Part II <a accesskey=n href=b>Next</a></div>'
+AMID_THE_TEXT = {
+    "aside": ("<aside><p>Mind the gap.</p></aside>", "Mind the gap."),
+    "shadow-root": (
+        "<x-y><template shadowrootmode=open><p>In the shade.</p></template></x-y>",
+        "In the shade.",
+    ),
+    "inert-template": ("<template><p>Never shown.</p></template>", ""),
+    "manual-navigation": (BAR, ""),
+    "kept-spaces": ('<div style="white-space: pre">if x:\n    y</div>', "```\nif x:\n    y\n```"),
+    "wrapped-prose": ('<div style="white-space: pre-wrap">One line\nand more.</div>', "One line and more."),
+    "literal-layout": ('<div class="literallayout"><p>a<br>\n&nbsp;&nbsp;b</p></div>', "```\na\n  b\n```"),
+}
+
+
+@pytest.mark.parametrize(("markup", "markdown"), AMID_THE_TEXT.values(), ids=list(AMID_THE_TEXT))
+def test_what_stands_amid_the_text_comes_out_as_a_reader_sees_it(markup, markdown):
+    assert shown(markup) == markdown

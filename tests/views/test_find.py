@@ -22,6 +22,7 @@ def page(*bodies):
 
 # A query, the text that it should find first, and a rival that comes earlier in the page.
 RIVALS = {
+    "lowered-digits": ("CO2", "CO₂ rises.", "CO rises."),
     "identifier-before-its-words": (
         "max_jitter",
         "Set max_jitter.",

@@ -13,6 +13,7 @@ _ENDING = re.compile(r"(?:ing|ed|(?<=[st])ion|(?<=....)ly)$")
 _DOUBLED = re.compile(r"(?<=..)([bdglmnprt])\1$")
 _VOWEL = re.compile(r"[aeiouy]")
 _LONGEST_WORD = 100
+_LOWERED_DIGITS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
 
 _COMMON = """
     a about after an and are as at be before by can do does for from has have how i if in into is it its
@@ -24,7 +25,7 @@ COMMON = frozenset(_COMMON.split())
 
 def parts(word: str) -> list[str]:
     """`max`, `retry` and `count`, for `max_retry_count` and for `maxRetryCount`."""
-    return [part.casefold() for part in _JOINT.split(word[:_LONGEST_WORD]) if part]
+    return [part.casefold().translate(_LOWERED_DIGITS) for part in _JOINT.split(word[:_LONGEST_WORD]) if part]
 
 
 def stems(word: str) -> set[str]:

@@ -10,7 +10,7 @@ from webporter.extract.choice.features import Features
 from webporter.extract.html.blocks import Kind, Layout, Mark
 
 _FURNITURE_TAGS = {"aside", "dialog", "footer", "form", "header", "nav"}
-_INSERT_TAGS = {"details", "figure"}
+_INSERT_TAGS = {"aside", "details", "figure"}
 _TAB = re.compile(r"(?:^| )(?:tab|tabs|tablist|tabbed-labels)(?: |$)")
 _TITLE = re.compile(r"title|caption|file-?name", re.IGNORECASE)
 _SUSPECT_NAMES = -0.3  # Log-odds.
@@ -29,17 +29,22 @@ def complete(
     is_plausible = (is_small & (page.marked[Mark.LINK] < 0.5)) | (
         is_manual & (chances > _BENEFIT_OF_DOUBT_IN_MANUALS)
     )
-    kept = kept | _gaps(layout, page, kept, is_plausible, by_box)
+    is_plain = is_manual or is_small
+    # Such as the links under "See also".
+    is_under_heading = page.is_heading[page.heading] & is_plain
+    kept = kept | _gaps(layout, page, kept, is_plausible, is_under_heading, by_box)
     if is_manual:
         kept |= _reference(layout, page, kept, chances)
     kept |= _samples(layout, page, kept)
-    kept[_inserts(layout, page, kept, is_manual or is_small)] = True
+    kept[_inserts(layout, page, kept, is_plain)] = True
     kept[_headings(layout, page, kept, chances)] = True
     kept[_terms(layout, kept) + _footnotes(layout, kept)] = True
     return kept
 
 
-def _gaps(layout: Layout, page: Features, kept: Flags, is_plausible: Flags, by_box: Floats) -> Flags:
+def _gaps(
+    layout: Layout, page: Features, kept: Flags, is_plausible: Flags, is_under_heading: Flags, by_box: Floats
+) -> Flags:
     """What stands amid the content, unless its markup sets it apart. A bare block has no classes."""
     tree, boxes = page.tree, layout.boxes
     held = tree.within(page.size * kept)
@@ -50,7 +55,7 @@ def _gaps(layout: Layout, page: Features, kept: Flags, is_plausible: Flags, by_b
     is_picture = page.marked[Mark.IMAGE] > 0.9
     for number in np.flatnonzero(is_picture & ~is_dressed).tolist():
         is_dressed[number] = bool(layout.blocks[number].names.strip())
-    is_bare_text = ~is_dressed & ~is_picture & (page.marked[Mark.LINK] < 0.5)
+    is_bare_text = ~is_dressed & ~is_picture & (is_under_heading | (page.marked[Mark.LINK] < 0.5))
     home = tree.box  # The smallest box around each block that holds content.
     while (is_outside := is_empty[home] & (home > 0)).any():
         home = np.where(is_outside, tree.parent[home], home)
@@ -98,7 +103,7 @@ def _inserts(layout: Layout, page: Features, kept: Flags, is_plain: bool) -> lis
 
 
 def _is_illustration(layout: Layout, number: int) -> bool:
-    """Whether the block is part of a figure, or names a sample or its tab."""
+    """Whether the block is part of a figure or an aside, or names a sample or its tab."""
     box = layout.boxes[layout.blocks[number].box]
     names = f"{box.attributes.get('class')} {box.attributes.get('role')}"
     if _TAB.search(names) or not {box.tag, layout.boxes[max(box.parent, 0)].tag}.isdisjoint(_INSERT_TAGS):

@@ -47,7 +47,9 @@ def text_of(code: LexborNode, sight: Sight) -> str:
             if node.is_text_node:
                 lines.add(node.text_content or "")
             elif (tag := node.tag) == "br":
-                lines.add("\n")
+                # Outside <pre>, the newline after a <br> only lays out the page's source.
+                if code.tag == "pre" or not (node.next and (node.next.text_content or "")[:1] == "\n"):
+                    lines.add("\n")
             elif node.is_element_node:
                 attributes = node.attributes
                 is_token = tag == "span" and _is_token(attributes, sight)

@@ -35,17 +35,17 @@ _CLASSES = {
     Role.SIGNATURE: {
         "sig", "func_signature", "member-signature", "type-signature", "tsd-signature", "memname",
     },
-    # Code that is laid out without <pre>: SyntaxHighlighter, gists, CodeMirror, Doxygen.
+    # Code that is laid out without <pre>: SyntaxHighlighter, gists, CodeMirror, Doxygen, DocBook.
     Role.CODE: {
         "syntaxhighlighter", "js-file-line-container", "cm-content", "CodeMirror-code", "crayon-pre",
-        "hljs-ln", "fragment",
+        "hljs-ln", "fragment", "literallayout",
     },
     Role.GUTTER: {"linenos", "linenodiv", "gutter", "rouge-gutter", "line-numbers", "line-numbers-wrapper"},
 }  # fmt: skip
 _ROLE_OF_CLASS = {name: role for role, names in _CLASSES.items() for name in names}
 _AUTHOR_CLASSES = {"creator", "poster", "hnuser", "commenter", "user", "user-details", "fn"}
 _COPY_LABEL = re.compile(r"(?:cop(?:y|ied)(?: code| to clipboard| link)?!?|content_copy)+", re.IGNORECASE)
-_KEEPS_SPACES = re.compile(r"white-space: ?pre")
+_KEEPS_SPACES = re.compile(r"white-space: ?pre(-)?")
 _FEWEST_MENU_LINKS = 8
 _LONGEST_MENU_ENTRY = 45
 LONGEST_BYLINE = 100
@@ -73,9 +73,11 @@ def of_classes(classes: str, sight: Sight) -> Role | None:
 def is_large_menu(node: LexborNode) -> bool:
     """Of an element that calls itself one. Wrappers do too, and a <nav> that was never closed."""
     found = node.css("a, h1, main, pre")
-    if len(found) < _FEWEST_MENU_LINKS or any(inner.tag != "a" for inner in found):
+    if any(inner.tag != "a" for inner in found):
         return False
-    return len(node.text(strip=True)) < _LONGEST_MENU_ENTRY * len(found)
+    # A manual's bar of Prev, Up and Next is short, and known by its shortcut keys.
+    is_menu = len(found) >= _FEWEST_MENU_LINKS or sum("accesskey" in link.attrs for link in found) > 1
+    return is_menu and len(node.text(strip=True)) < _LONGEST_MENU_ENTRY * len(found)
 
 
 def is_copy_button(node: LexborNode) -> bool:
@@ -114,9 +116,11 @@ def is_bare_sample(node: LexborNode, attributes: Attributes) -> bool:
     return "fragment" not in (attributes.get("class") or "") or bool(node.css_first(".fragment > div.line"))
 
 
-def is_styled_as_code(style: str | None) -> bool:
-    """As editors export it."""
-    return style is not None and "monospace" in style and bool(_KEEPS_SPACES.search(style))
+def is_styled_as_code(node: LexborNode, style: str | None) -> bool:
+    """As editors export it. Prose keeps its spaces too, but wraps."""
+    if style is None or node.tag != "div" or not (found := _KEEPS_SPACES.search(style)):
+        return False
+    return "monospace" in style or (not found[1] and "\n" in node.text(deep=False).strip())
 
 
 def description(image: Attributes) -> str:

@@ -93,7 +93,7 @@ class Walker(PhraseWalker):
             if anchor in self._footnotes and node.tag in _NOTE_TAGS:
                 self._nested(node, attributes, Nest.footnote(self._footnotes.pop(anchor), 0))
                 return
-        if "style" in attributes and roles.is_styled_as_code(attributes["style"]) and node.tag == "div":
+        if "style" in attributes and roles.is_styled_as_code(node, attributes["style"]):
             role = Role.CODE
         if role and self._doubts < _DEEPEST_DOUBT:
             self._doubts += 1
@@ -163,6 +163,8 @@ class Walker(PhraseWalker):
     def _template(self, node: LexborNode, attributes: Attributes) -> None:
         if segment := self._segments.pop(attributes.get("id") or "", None):
             self._children(segment)
+        elif "shadowrootmode" in attributes:  # Browsers show this kind without any script.
+            self._children(node.template_fragments()[0])
 
     def _heading(self, node: LexborNode, attributes: Attributes) -> None:
         out, tag = self._out, str(node.tag)
