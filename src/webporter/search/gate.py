@@ -1,53 +1,107 @@
-"""The capacity that all clients share: a few slots, one rate, and a bounded line in order of arrival."""
+"""The capacity that all clients share: the scheduler's verdicts, on the event loop's clock."""
 
 import asyncio
 import math
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, field
 
 from webporter.errors import Busy
 from webporter.progress import Progress
+from webporter.search.scheduler import Scheduler, Verdict
 
-_LONGEST_LINE = 1000
+MOST_WAITING = 1000
+
+
+@dataclass(eq=False, slots=True)
+class _Waiter:
+    progress: Progress
+    # Not a future, which a cancellation could finish just before its verdict comes.
+    decided: asyncio.Event = field(default_factory=asyncio.Event)
+    verdict: Verdict | None = None
+    place_told: float = math.inf
 
 
 class Gate:
     def __init__(self, *, slots: int, per_minute: float, burst: int, timeout: float) -> None:
-        self._slots = asyncio.Semaphore(slots)
-        self._head_of_line = asyncio.Lock()
-        self._interval = 60 / per_minute if per_minute else 0
-        self._credit = self._interval * (burst - 1)
+        self._scheduler: Scheduler[_Waiter] = Scheduler(
+            slots=slots, per_minute=per_minute, burst=burst, timeout=timeout, room=MOST_WAITING
+        )
         self._timeout = timeout
-        self._paid_until = float("-inf")  # When the searches so far would have ended at the steady rate.
-        self.waiting = 0
-        self.running = 0
+        self._alarm: asyncio.Handle | None = None
+
+    @property
+    def running(self) -> int:
+        return self._scheduler.running
+
+    @property
+    def waiting(self) -> int:
+        return self._scheduler.waiting
 
     @asynccontextmanager
-    async def slot(self, progress: Progress) -> AsyncIterator[None]:
-        if self.waiting >= _LONGEST_LINE:
-            raise Busy(f"{self.waiting} searches are waiting already; try again later")
-        if self.waiting or self._slots.locked():
-            progress(f"waiting to search, with {self.waiting + self.running} ahead")
-        elif (delay := self._delay()) > 0:
-            progress(f"waiting {math.ceil(delay)} s to search, to keep to the search_rate setting")
-        self.waiting += 1
+    async def slot(self, session: str, progress: Progress) -> AsyncIterator[None]:
+        """Wait for the session's turn and hold a slot, or raise Busy."""
+        waiter = _Waiter(progress)
+        self._scheduler.join(waiter, session, _now())
         try:
-            async with asyncio.timeout(self._timeout), self._head_of_line:
-                await asyncio.sleep(self._delay())
-                await self._slots.acquire()
-        except TimeoutError as error:
-            raise Busy(
-                f"no turn to search came in {self._timeout:g} s; try again, or raise the search_rate setting"
-            ) from error
-        finally:
-            self.waiting -= 1
-        self._paid_until = max(self._paid_until, asyncio.get_running_loop().time()) + self._interval
-        self.running += 1
-        try:
+            self._settle()
+            await waiter.decided.wait()
+            if waiter.verdict is not Verdict.GRANTED:
+                raise self._refusal(waiter.verdict, session)
             yield
         finally:
-            self.running -= 1
-            self._slots.release()
+            self._scheduler.leave(waiter)
+            # Not at once: when a client hangs up, its waiters must all leave before any is dealt a token.
+            self._set_alarm(asyncio.get_running_loop().call_soon(self._settle) if self.waiting else None)
 
-    def _delay(self) -> float:
-        return self._paid_until - self._credit - asyncio.get_running_loop().time()
+    def pause(self, seconds: float) -> None:
+        """Let no search go out for this long, and then no burst. A longer pause under way stands."""
+        if self._scheduler.paused_until <= _now():
+            for waiter in self._scheduler.in_order():
+                waiter.place_told = math.inf  # Everyone should hear why the line has stopped.
+        self._scheduler.pause(seconds, _now())
+        self._settle()
+
+    def _settle(self) -> None:
+        now = _now()
+        for waiter, verdict in self._scheduler.settle(now).items():
+            waiter.verdict = verdict
+            waiter.decided.set()
+        due = self._scheduler.next_due()
+        self._set_alarm(None if due is None else asyncio.get_running_loop().call_at(due, self._settle))
+        self._tell_places(now)
+
+    def _set_alarm(self, alarm: asyncio.Handle | None) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = alarm
+
+    def _tell_places(self, now: float) -> None:
+        """Only when a place has halved, so that the last of a thousand hears ten messages."""
+        for place, waiter in enumerate(self._scheduler.in_order(), 1):
+            if place <= waiter.place_told / 2:
+                waiter.place_told = place
+                waiter.progress(f"waiting to search, number {place} in line{self._cause(now)}")
+
+    def _cause(self, now: float) -> str:
+        if (pause := self._scheduler.paused_until - now) > 0:
+            return f"; the server asked for a pause, which ends in {math.ceil(pause)} s"
+        return ", to keep to the search_rate setting" if self._scheduler.has_free_slot else ""
+
+    def _refusal(self, verdict: Verdict | None, session: str) -> Busy:
+        seconds = max(math.ceil(self._scheduler.retry_after(session, _now())), 1)
+        retry = f"try again in {seconds} s"
+        if verdict is Verdict.PAUSED_TOO_LONG:
+            message = f"the search server asked for a pause that outlasts the queue_timeout setting; {retry}"
+        elif verdict is Verdict.CROWDED_OUT:
+            message = f"{MOST_WAITING} searches are waiting already; {retry}"
+        else:
+            setting = "search_rate" if self._scheduler.has_free_slot else "search_concurrency"
+            message = (
+                f"no turn to search came in {self._timeout:g} s; {retry}, or raise the {setting} setting"
+            )
+        return Busy(message, retry_after=seconds)
+
+
+def _now() -> float:
+    return asyncio.get_running_loop().time()
