@@ -4,6 +4,7 @@ import os
 import sys
 from importlib.machinery import PathFinder
 from ipaddress import ip_address
+from urllib.parse import urlsplit
 
 RECORD_VARIABLE = "LOOPBACK_ONLY_RECORD"
 
@@ -14,10 +15,12 @@ class LeftLoopback(RuntimeError):
 
 def install():
     sys.addaudithook(_audit)
-    if "pycares" in sys.modules:
-        _guard_cares(sys.modules["pycares"])
-    else:
-        sys.meta_path.insert(0, _WatchForCares())
+    # These open their sockets in native code, where no audit event fires.
+    for name, guard in {"pycares": _guard_cares, "ddgs.http_client": _guard_ddgs}.items():
+        if name in sys.modules:
+            guard(sys.modules[name])
+        else:
+            sys.meta_path.insert(0, _WatchFor(name, guard))
 
 
 def is_loopback(host):
@@ -46,20 +49,40 @@ def _audit(event, args):
         _refuse(f"{event} {args[0]}")
 
 
-class _WatchForCares:
-    """c-ares opens its sockets in C, where no audit event fires. Importing it early would slow clients."""
+class _WatchFor:
+    """Guards a module once it is imported. Importing it early would slow clients."""
+
+    def __init__(self, name, guard):
+        self._name, self._guard = name, guard
 
     def find_spec(self, name, path, target=None):
-        if name != "pycares" or (spec := PathFinder.find_spec(name, path)) is None:
+        if name != self._name or (spec := PathFinder.find_spec(name, path)) is None:
             return None
         execute = spec.loader.exec_module
 
         def execute_and_guard(module):
             execute(module)
-            _guard_cares(module)
+            self._guard(module)
 
         spec.loader.exec_module = execute_and_guard
         return spec
+
+
+def _guard_ddgs(module):
+    """Every request of ddgs passes here. A redirect or a proxy would take it where the URL does not say."""
+    request, make_client = module.HttpClient.request, module.primp.Client
+
+    def guarded_request(client, method, url, **options):
+        if not is_loopback(urlsplit(url).hostname):
+            _refuse(f"ddgs {method} {url}")
+        return request(client, method, url, **options)
+
+    def direct_client(**options):
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            del os.environ[name]
+        return make_client(**options | {"proxy": None, "follow_redirects": False})
+
+    module.HttpClient.request, module.primp.Client = guarded_request, direct_client
 
 
 def _guard_cares(pycares):
