@@ -2,7 +2,9 @@
 
 import difflib
 import functools
+import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -41,8 +43,8 @@ def build(struct: type[S], given: Mapping[str, Any]) -> S:
 
 def suggest(wrong: str, allowed: Iterable[str]) -> str:
     names = list(allowed)
-    near = difflib.get_close_matches(wrong[:80].lower(), names, n=1)
-    guess = f"did you mean {near[0]!r}? " if near else ""
+    near = difflib.get_close_matches(wrong[:80].lower(), names, n=3)
+    guess = f"did you mean {' or '.join(map(repr, near))}? " if near else ""
     return f"{guess}Allowed: {', '.join(names) or 'none'}"
 
 
@@ -71,7 +73,7 @@ def _reshape(value: Any, shape: inspect.Type) -> Any:
         case inspect.UnionType(types=(inner, inspect.NoneType())), _:
             return _reshape(value, inner)
         case inspect.VarTupleType(item_type=inner), str() | int() | list():
-            items = value if isinstance(value, list) else [value]
+            items = _as_list(value)
             parts = [
                 part for item in items for part in (item.split(",") if isinstance(item, str) else [item])
             ]
@@ -85,6 +87,14 @@ def _reshape(value: Any, shape: inspect.Type) -> Any:
         case _, str():
             return value.strip()
     return value
+
+
+def _as_list(value: object) -> list[Any]:
+    """Models also send a list as the text of its JSON. Other text may open with a bracket: `[::1]:53`."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        with suppress(ValueError, RecursionError):
+            value = json.loads(value)
+    return value if isinstance(value, list) else [value]
 
 
 def _expected(shape: inspect.Type) -> str:
