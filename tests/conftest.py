@@ -71,7 +71,10 @@ async def private_site(make_site):
 
 @pytest.fixture
 async def instance(dns):
-    """It may read `site`, resolves names with `dns`, and finds no container engine."""
+    """It may read `site`, resolves names with `dns`, and finds no container engine.
+
+    So `auto` picks the embedded backend, whose requests the guard refuses: set another before searching.
+    """
     # pytest's own folders are too deep for a socket's path.
     with tempfile.TemporaryDirectory(prefix="webporter-") as folder:
         instance = Instance(folder)

@@ -65,6 +65,10 @@ class Read(Params, frozen=True, kw_only=True):
     fresh: Annotated[bool, Meta(description="Fetch the page even if the cache has it")] = False
 
 
+class Engines(Params, frozen=True, kw_only=True):
+    check: Annotated[bool, Meta(description="Probe the engines with a few queries first")] = False
+
+
 class Hello(Params, frozen=True, kw_only=True):
     variables: Annotated[dict[str, str], Meta(description="The client's WEBPORTER_* settings")] = {}
 

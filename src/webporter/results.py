@@ -1,4 +1,4 @@
-"""The results of `read` and `search`."""
+"""The results of `read`, `search` and `engines`."""
 
 from typing import Literal
 
@@ -45,6 +45,7 @@ class Hit(Struct, frozen=True, kw_only=True):
     published: str | None
     engines: list[str]
     score: float
+    relevance: float | None = None
 
 
 class Found(Struct, kw_only=True):
@@ -55,3 +56,30 @@ class Found(Struct, kw_only=True):
     backend: str
     cached: bool = False
     warnings: list[Notice]
+
+
+class Probe(Struct, frozen=True):
+    """What a check made of an engine."""
+
+    verdict: Literal["good", "off_topic", "empty", "failed", "skipped"]
+    relevance: float | None
+
+
+class EngineHealth(Struct, frozen=True, kw_only=True):
+    name: str
+    instance: str
+    role: str
+    state: Literal["ok", "failing", "resting", "untried"]
+    asked: int
+    failed: int
+    reason: str | None
+    rest_seconds: int
+    latency_ms: int | None
+    relevance: float | None
+    probe: Probe | None = None
+
+
+class EngineReport(Struct, kw_only=True):
+    backend: str
+    engines: list[EngineHealth]
+    setting: str | None

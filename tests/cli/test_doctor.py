@@ -1,4 +1,5 @@
 import asyncio
+import sys
 
 import pytest
 
@@ -12,7 +13,7 @@ def troubles(run):
 
 
 FAULTS = {
-    "no-engine": ({}, ("docker", "error")),
+    "no-engine": ({"WEBPORTER_SEARCH_BACKEND": "container"}, ("docker", "error")),
     "bad-setting": ({"WEBPORTER_MAX_CHARS": "many"}, ("settings", "error")),
     "data-folder-is-a-device": ({"WEBPORTER_DATA_DIR": "/dev/null/data"}, ("data", "error")),
 }
@@ -50,3 +51,22 @@ async def test_external_instances_are_probed(cli, site, monkeypatch, names, stat
     run = await asyncio.to_thread(cli, "doctor", "--json")
     assert (run.status, troubles(run)) == (status, expected)
     assert "hunter2" not in run.stdout
+
+
+WITHOUT_DOCKER = {
+    "auto-falls-back": ("auto", True, 0, {("docker", "warning")}),
+    "auto-cannot": ("auto", False, 3, {("docker", "error")}),
+    "embedded": ("embedded", True, 0, set()),
+    "embedded-is-missing": ("embedded", False, 3, {("embedded", "error")}),
+}
+
+
+@pytest.mark.parametrize(
+    ("backend", "has_extra", "status", "expected"), WITHOUT_DOCKER.values(), ids=list(WITHOUT_DOCKER)
+)
+def test_the_embedded_extra_makes_docker_optional(cli, monkeypatch, backend, has_extra, status, expected):
+    monkeypatch.setenv("WEBPORTER_SEARCH_BACKEND", backend)
+    if not has_extra:
+        monkeypatch.setitem(sys.modules, "ddgs", None)
+    run = cli("doctor", "--json")
+    assert (run.status, troubles(run)) == (status, expected)

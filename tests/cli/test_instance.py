@@ -36,7 +36,8 @@ def test_init_names_a_folder_that_it_cannot_write(cli, inside, monkeypatch):
     assert (run.status, "file/data" in run.stderr) == (3, True)
 
 
-def test_the_commands_work_against_a_real_daemon_until_shutdown(cli, inside):
+def test_the_commands_work_against_a_real_daemon_until_shutdown(cli, inside, monkeypatch):
+    monkeypatch.setenv("WEBPORTER_SEARCH_BACKEND", "container")
     without_daemon = cli("status", "--json").json
     assert cli("cache", "clear").status == 0
     status = cli("status", "--json").json

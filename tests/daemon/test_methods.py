@@ -16,7 +16,7 @@ from support.instance import until
 # Add to this list; never remove.
 METHODS = """
     search read status hello lease.acquire lease.release backend.up backend.stop backend.logs backend.update
-    cache.stats cache.clear shutdown cancel rpc.discover
+    cache.stats cache.clear shutdown cancel rpc.discover engines
 """
 
 

@@ -6,9 +6,20 @@ from pathlib import Path
 
 import pytest
 
+from webporter import loose
+from webporter.params import Search
+from webporter.progress import unheard
 from webporter.search.container import Container, Recipe
 from webporter.search.engine_calls import EngineCalls
+from webporter.search.external import External
+from webporter.search.gate import Gate
+from webporter.search.health import Health
+from webporter.search.roster import Roster
+from webporter.search.searcher import Searcher
 from webporter.search.searxng import Searxng
+from webporter.search.upstream import Upstream
+from webporter.store.database import Database
+from webporter.store.searches import Searches
 
 from support.fake_engine import FakeEngine
 from support.fake_searxng import FakeSearxng
@@ -47,6 +58,58 @@ async def make_client(dns):
 @pytest.fixture
 async def client(make_client):
     return make_client()
+
+
+@pytest.fixture
+def external(client):
+    return lambda *instances: External(instances, client)
+
+
+@pytest.fixture
+def backend(external, upstream):
+    return external(upstream.url)
+
+
+@pytest.fixture
+def gate():
+    return Gate(slots=1, per_minute=0, burst=1, timeout=60)
+
+
+@pytest.fixture
+async def health():
+    """On the clock that `advance` moves."""
+    loop = asyncio.get_running_loop()
+    return Health(lambda: loop.time())
+
+
+@pytest.fixture
+def roster():
+    return Roster(["brave", "yandex", "absent"], reserves=["mojeek"])
+
+
+@pytest.fixture
+async def cache(tmp_path):
+    database = await Database.open(str(tmp_path / "cache"), 1 << 20)
+    yield Searches(database, ttl=3600)
+    await database.close()
+
+
+@pytest.fixture
+def make_search(gate, health, roster, cache):
+    def make(backend, gate=gate, floor=0):
+        searcher = Searcher(Upstream(backend, gate, health, 60), roster, cache, origin="", floor=floor)
+
+        async def search(query="lease", **options):
+            return await searcher.search(loose.build(Search, {"query": query, **options}), "me", unheard)
+
+        return search
+
+    return make
+
+
+@pytest.fixture
+def search(make_search, backend):
+    return make_search(backend)
 
 
 @pytest.fixture

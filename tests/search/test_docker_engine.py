@@ -63,6 +63,7 @@ async def test_a_broken_pull_is_unavailable(engine, stream, image, cause):
 
 
 async def test_without_an_engine_search_names_the_remedies_and_read_works(instance, site):
+    instance.set(search_backend="container")
     rpc = await instance.rpc()
     search = await instance.run("search", "lease")
     assert (search.status, search.json["error"]["kind"]) == (3, "unavailable")

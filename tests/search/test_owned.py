@@ -13,11 +13,11 @@ IDLE = 1000
 
 
 @pytest.fixture
-async def make_backend(make_container):
+async def make_backend(client, make_container):
     backends = []
 
     def make(idle_timeout=IDLE):
-        backends.append(Owned(make_container(), idle_timeout))
+        backends.append(Owned(make_container(), client, idle_timeout))
         return backends[-1]
 
     yield make

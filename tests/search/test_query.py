@@ -58,13 +58,14 @@ def test_whatever_changes_the_answer_changes_the_key():
         {"safe_search": 0},
         {"engines": ("it",)},
         {"categories": ("it",)},
+        {"allowed_domains": ("a.example",)},
         {"scope": ("there",)},
     ]
     assert len({key(**variant) for variant in variants}) == len(variants)
 
 
 def test_what_is_applied_afterwards_leaves_the_key_alone():
-    assert key(limit=1, allowed_domains=("a",), blocked_domains=("b",), fresh=True, session="s") == key()
+    assert key(limit=1, blocked_domains=("b",), fresh=True, session="s") == key()
 
 
 def test_the_spelling_of_options_leaves_the_key_alone():
@@ -95,6 +96,9 @@ COMMANDS = {
     "timeout": ("if n <0", 'if n "<0"'),
     "random": ("random uuid", '"random" uuid'),
     "statistics": ("range 1 -2.5", '"range" 1 -2.5'),
+    "statistics-of-any-float": ("max 1e3 inf 1_000", '"max" 1e3 inf 1_000'),
+    "engine-in-searx": ("rust ?Sized", 'rust "?Sized"'),
+    "digit-of-another-kind": ("x <²", 'x "<²"'),
 }
 
 
@@ -103,6 +107,34 @@ def test_text_that_searxng_would_obey_is_quoted(typed, sent):
     assert form(Search(query=typed))["q"] == sent
 
 
-@pytest.mark.parametrize("typed", ["a != b", "::before", "vector<3>", "site:a.example -b", "random uuid v4"])
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "a != b",
+        "::before",
+        "vector<3>",
+        "site:a.example -b",
+        "random uuid v4",
+        "max",
+        "sum 1 to n",
+        "a ?? b",
+        "<h1",
+    ],
+)
 def test_other_text_goes_out_as_typed(typed):
     assert form(Search(query=typed))["q"] == typed
+
+
+HINTS = {
+    "one": ({"allowed_domains": ("a.example",)}, "q site:a.example"),
+    "several": ({"allowed_domains": ("b.example", "a.example")}, "q site:a.example OR site:b.example"),
+    "too-many": ({"allowed_domains": tuple("abcdef")}, "q"),
+    "blocked": ({"blocked_domains": ("a.example",)}, "q"),
+    "steered-already": ({"query": "site:x.a.example", "allowed_domains": ("a.example",)}, "site:x.a.example"),
+    "no-web-category": ({"categories": ("it",), "allowed_domains": ("a.example",)}, "q"),
+}
+
+
+@pytest.mark.parametrize(("options", "sent"), HINTS.values(), ids=list(HINTS))
+def test_allowed_domains_are_hinted_where_that_helps(options, sent):
+    assert form(Search(**{"query": "q"} | options))["q"] == sent

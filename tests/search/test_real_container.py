@@ -167,3 +167,21 @@ async def test_without_a_daemon_the_container_is_found_by_its_label(instance, co
     assert (logs.status, bool(logs.stdout)) == (0, True)
     assert (await instance.run("stop")).status == 0
     assert await containers.are_stopped()
+
+
+async def test_code_is_searched_as_text_and_twins_merge(instance, containers):
+    rpc = await instance.rpc()
+    for query in ("css :has selector", "numpy <2", "!e1 modules", "?e1 modules", "js !!gh", "random uuid"):
+        found = await rpc.call("search", query=query)
+        best = found["results"][0]
+        assert (best["title"].replace('"', ""), len(best["engines"]), found["warnings"]) == (query, 6, [])
+
+
+async def test_engines_are_checked_and_remembered_across_a_stop(instance, containers):
+    rpc = await instance.rpc()
+    assert (await rpc.call("engines"))["engines"] == []
+    checked = await rpc.call("engines", check=True)
+    assert [engine["probe"]["verdict"] for engine in checked["engines"]] == ["good"] * 6
+    await rpc.call("backend.stop")
+    assert [engine["asked"] for engine in (await rpc.call("engines"))["engines"]] == [3] * 6
+    assert await containers.are_stopped()

@@ -2,55 +2,14 @@ import asyncio
 
 import pytest
 
-from webporter import loose
 from webporter.errors import EnginesBlocked, InvalidParams, SearchFailed
 from webporter.params import Search
 from webporter.progress import unheard
-from webporter.search.backend import External
 from webporter.search.gate import Gate
-from webporter.search.searcher import Searcher
-from webporter.store.database import Database
-from webporter.store.searches import Searches
+from webporter.search.query import cache_key
 
-from support.fake_searxng import FakeSearxng, reply
+from support.fake_searxng import reply
 from support.instance import until
-
-
-@pytest.fixture
-def external(client):
-    return lambda *instances: External(instances, client.is_healthy)
-
-
-@pytest.fixture
-def backend(external, upstream):
-    return external(upstream.url)
-
-
-@pytest.fixture
-def gate():
-    return Gate(slots=1, per_minute=0, burst=1, timeout=60)
-
-
-@pytest.fixture
-async def make_search(client, gate, tmp_path):
-    database = await Database.open(str(tmp_path / "cache"), 1 << 20)
-
-    def make(backend):
-        cache = Searches(database, ttl=3600)
-        searcher = Searcher(backend, client, gate, cache, engines=["brave", "yandex", "absent"], source="")
-
-        async def search(query="lease", **options):
-            return await searcher.search(loose.build(Search, {"query": query, **options}), "me", unheard)
-
-        return search
-
-    yield make
-    await database.close()
-
-
-@pytest.fixture
-def search(make_search, backend):
-    return make_search(backend)
 
 
 async def test_options_and_engines_reach_searxng(search, upstream):
@@ -62,7 +21,7 @@ async def test_options_and_engines_reach_searxng(search, upstream):
 
 async def test_a_repeat_comes_from_the_cache_and_takes_no_slot(search, upstream, gate):
     first = await search("a lease")
-    async with gate.slot(unheard):
+    async with gate.slot("other", unheard):
         again = await search("A  Lease?")
     assert (again.cached, again.query, again.results) == (True, "A  Lease?", first.results)
     assert len(upstream.searches) == 1
@@ -169,47 +128,53 @@ MISTAKES = {
 
 
 @pytest.mark.parametrize("options", MISTAKES.values(), ids=list(MISTAKES))
-async def test_a_mistaken_search_asks_no_engine(search, upstream, options):
+async def test_a_mistaken_search_asks_no_engine_and_takes_no_turn(make_search, backend, upstream, options):
+    search = make_search(backend, Gate(slots=1, per_minute=0.001, burst=1, timeout=0.01))
     with pytest.raises(InvalidParams):
         await search(**options)
     assert not upstream.searches
+    assert (await search()).results
 
 
-FAULTS = {
-    "none": (lambda first: None, 0),
-    "refuses": (lambda first: first.site.add("/search", status=429), 1),
-    "unreachable": (lambda first: setattr(first, "url", "http://absent.example"), 1),
-    "blocked": (lambda first: setattr(first, "reply", reply(failed=["brave"])), 1),
-    "lacks-the-engine": (lambda first: first.engines.remove("brave"), 1),
-}
+async def test_a_narrow_filter_is_hinted_and_kept_apart_in_the_cache(search, upstream):
+    upstream.reply = lambda form: reply(f"https://{'rare' if 'site:' in form['q'] else 'common'}.example/")
+    answers = [await search(), await search(allowed_domains="rare.example"), await search()]
+    assert [found.results[0].url[8:12] for found in answers] == ["comm", "rare", "comm"]
+    assert await upstream.sent("q") == ["lease", "lease site:rare.example"]
 
 
-@pytest.mark.parametrize(("fault", "asked_second"), FAULTS.values(), ids=list(FAULTS))
-async def test_instances_are_tried_in_order(make_search, external, site, upstream, fault, asked_second):
-    first = FakeSearxng(site)
-    fault(first)
-    assert (await make_search(external(first.url, upstream.url))(engines="brave")).results
-    assert len(upstream.searches) == asked_second
+async def test_limits_and_filters_cost_no_second_query(search, upstream):
+    upstream.reply = reply("https://a.example/", "https://b.example/")
+    await search(limit=1)
+    assert len((await search(limit=2)).results) == 2
+    allowed, unblocked = await search(allowed_domains="b.example"), await search(blocked_domains="a.example")
+    assert [hit.url for hit in allowed.results + unblocked.results] == ["https://b.example/"] * 2
+    assert [warning.kind for warning in allowed.warnings] == ["narrowed_from_cache"]
+    assert len(upstream.searches) == 1
 
 
-async def test_when_every_instance_fails_each_cause_is_named(make_search, external, site, upstream):
-    FakeSearxng(site).engines.remove("brave")
-    upstream.site.add("/search", status=403)
-    search = make_search(external(site.url, upstream.url, "http://me:hunter2@absent.example"))
-    with pytest.raises(SearchFailed, match=r"(?s)brave.*search\.formats.*absent\.example") as caught:
-        await search(engines="brave")
-    assert "hunter2" not in caught.value.message
+async def test_a_fresh_narrow_search_is_preferred_from_then_on(search, upstream):
+    await search()
+    upstream.reply = reply("https://docs.example/deep")
+    await search(allowed_domains="docs.example", fresh=True)
+    assert (await search(allowed_domains="docs.example")).results[0].url.endswith("/deep")
 
 
-async def test_status_names_the_first_instance_that_answers(external, site, upstream):
-    status = await external(site.url, upstream.url.replace("//", "//me:hunter2@")).status()
-    assert (status["searxng_running"], status["url"]) == (True, upstream.url)
-    status = await external(site.url, "http://absent.example").status()
-    assert (status["searxng_running"], status["url"]) == (False, site.url)
+FLOORS = {"none": (0, 2, []), "met-exactly": (0.5, 1, []), "above-all": (0.6, 0, ["all_off_topic"])}
 
 
-async def test_status_does_not_wait_for_a_silent_instance(advance):
-    status = asyncio.create_task(External(["http://silent.example"], lambda _: asyncio.Future()).status())
-    await advance(0)
-    await advance(3)
-    assert not (await status)["searxng_running"]
+@pytest.mark.parametrize(("floor", "kept", "kinds"), FLOORS.values(), ids=list(FLOORS))
+async def test_only_a_floor_drops_off_topic_hits(make_search, backend, upstream, floor, kept, kinds):
+    upstream.reply = reply("https://a.example/tyres", "https://a.example/lease")
+    found = await make_search(backend, floor=floor)("lease expiry")
+    assert [hit.relevance for hit in found.results] == [0.5, 0][:kept]
+    assert [warning.kind for warning in found.warnings] == kinds
+
+
+async def test_a_search_cached_before_hits_had_a_relevance_still_opens(make_search, backend, roster, cache):
+    stored = b"""{"query": "lease", "answers": [], "suggestions": [], "backend": "external", "warnings": [],
+        "results": [{"url": "https://old.example/", "title": "", "snippet": "", "published": null,
+        "engines": [], "score": 3.0}]}"""
+    await cache.put(cache_key(Search(query="lease"), ["", *roster.regulars]), stored, is_partial=False)
+    found = await make_search(backend, floor=0.5)()
+    assert (found.cached, found.results[0].url) == (True, "https://old.example/")

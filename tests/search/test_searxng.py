@@ -1,10 +1,13 @@
+import asyncio
 import base64
 import json
+import socket
 
 import pytest
 
 from webporter.errors import SearchFailed
 from webporter.search.searxng import Unreachable
+from webporter.search.source import Throttled
 
 FORM = {"q": "lease & slot", "format": "json"}
 
@@ -105,7 +108,8 @@ async def test_a_request_logs_nothing(client, site, caplog):
 
 async def test_the_catalogue_is_fetched_once(client, site, serve):
     serve(15)
-    assert [len((await client.catalogue(site.url)).engines) for _ in range(2)] == [13, 13]
+    together = await asyncio.gather(client.catalogue(site.url), client.catalogue(site.url))
+    assert [len(each.engines) for each in (*together, await client.catalogue(site.url))] == [13] * 3
     assert len(site.requests) == 1
 
 
@@ -122,3 +126,35 @@ async def test_json_is_checked_without_a_search(client, site, serve):
     serve(10)
     with pytest.raises(SearchFailed):
         await client.check_json(site.url)
+
+
+async def test_a_refused_connection_is_told_in_plain_words(client):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        with pytest.raises(Unreachable, match="connection refused") as caught:
+            await client.search(f"http://127.0.0.1:{deaf.getsockname()[1]}", FORM)
+    assert "ssl" not in caught.value.message
+
+
+PAUSES = {
+    "seconds": ("7", 7),
+    "zero": ("0", 1),
+    "for-ever": ("9" * 400, 3600),
+    "past-date": ("Wed, 21 Oct 2015 07:28:00 GMT", 1),
+    "distant-date": ("Fri, 01 Jan 2999 00:00:00 GMT", 3600),
+    "nonsense": ("soon", None),
+}
+
+
+@pytest.mark.parametrize(("header", "seconds"), PAUSES.values(), ids=list(PAUSES))
+async def test_a_429_says_how_long_to_pause(client, site, header, seconds):
+    site.add("/search", status=429, headers={"Retry-After": header})
+    with pytest.raises(SearchFailed) as caught:
+        await client.search(site.url, FORM)
+    assert (caught.value.seconds if isinstance(caught.value, Throttled) else None) == seconds
+
+
+async def test_each_engines_time_is_read_from_the_header(client, site, recorded):
+    site.add("/search", '{"results": []}', headers={"Server-Timing": recorded(1)["headers"]["server-timing"]})
+    expected = {"alpha": 404.132, "offtopic": 411.872, "beta web": 420.496}
+    assert (await client.search(site.url, FORM)).milliseconds == expected

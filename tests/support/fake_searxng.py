@@ -5,15 +5,15 @@ import asyncio
 from aiohttp import web
 
 
-def reply(*urls, failed=()):
+def reply(*urls, failed=(), reason="timeout"):
     return {
         "results": [{"url": url, "title": "A title", "content": "A snippet"} for url in urls],
-        "unresponsive_engines": [[name, "timeout"] for name in failed],
+        "unresponsive_engines": [[name, reason] for name in failed],
     }
 
 
 class FakeSearxng:
-    """It answers each search with `reply`, once `answering` is set."""
+    """It answers each search with `reply`, once `answering` is set. That may be a function of the form."""
 
     def __init__(self, site):
         self.site, self.url = site, site.url
@@ -29,9 +29,14 @@ class FakeSearxng:
     def searches(self):
         return self.site.seen("/search")
 
+    async def sent(self, field):
+        """That field of each search so far."""
+        return [(await request.post()).get(field) for request in self.searches]
+
     async def _config(self, request):
         return web.json_response({"engines": [{"name": n, "categories": ["general"]} for n in self.engines]})
 
     async def _search(self, request):
         await self.answering.wait()
-        return web.json_response(self.reply)
+        form = await request.post()
+        return web.json_response(self.reply(form) if callable(self.reply) else self.reply)

@@ -10,6 +10,9 @@ from webporter.paths import Paths
 
 def up(args: Namespace) -> None:
     result = calls.call(args, "backend.up")
+    if result["backend"] == "embedded":
+        output.note("searches use the embedded backend, so there is no container to start")
+        return
     print(result["url"])
     if result["backend"] == "external":
         output.note("searches go to that instance, so there is no container to start")

@@ -30,6 +30,7 @@ COMMANDS = {
     ),
     "status": Command("status:run", "Show the daemon, SearXNG and the cache", "status --json"),
     "doctor": Command("doctor:run", "Find what would keep search or read from working", "doctor"),
+    "engines": Command("engines:run", "Show the search engines' health", "engines", "engines --check"),
     "init": Command("instance:init", "Write the settings files that are missing", "init", "init --show-path"),
     "up": Command("backend:up", "Start SearXNG, and keep it running until `stop`", "up"),
     "stop": Command("backend:stop", "Stop SearXNG once no client needs it", "stop", "stop --force"),
@@ -56,6 +57,9 @@ def add_flags(command: str, parser: ArgumentParser) -> None:
         case "read":
             _add_read_flags(parser)
         case "status" | "doctor":
+            add("--json", action="store_true", help="print JSON")
+        case "engines":
+            add("--check", action="store_true", help="probe the engines, and suggest an `engines` setting")
             add("--json", action="store_true", help="print JSON")
         case "init":
             add("--force-templates", action="store_true", help="restore SearXNG's settings.yml")

@@ -15,10 +15,13 @@ from webporter.daemon.settings import Settings
 from webporter.daemon.startup import Startup
 from webporter.errors import Error, Unavailable
 from webporter.paths import Paths, check_socket_length
+from webporter.search import library
 from webporter.search.container import Container
 from webporter.search.searxng import Searxng, shown
 
 Level = Literal["ok", "warning", "error"]
+
+_NO_ENGINE = "no container engine can be used; for SearXNG, start Docker or Podman, or set searxng_url"
 
 
 @dataclass(frozen=True)
@@ -76,8 +79,10 @@ def _daemon(paths: Paths) -> list[Finding]:
 
 
 async def _search(settings: Settings, paths: Paths) -> list[Finding]:
+    if settings.search_backend == "embedded":
+        return [_embedded()]
     async with aclosing(wiring.make_searxng(settings, wiring.tls_context(settings))) as searxng:
-        if settings.owns_container:
+        if settings.may_own_container:
             return await _container(wiring.make_container(settings, paths, searxng), searxng, settings)
         findings = await asyncio.gather(*(_instance(searxng, url) for url in settings.searxng_url))
     if any(finding.level == "ok" for finding in findings):  # One that works is enough.
@@ -85,11 +90,20 @@ async def _search(settings: Settings, paths: Paths) -> list[Finding]:
     return findings
 
 
+def _embedded() -> Finding:
+    if not library.is_installed():
+        return Finding("embedded", "error", library.NOT_INSTALLED)
+    return Finding("embedded", "ok", 'searches use ddgs, which cannot tell "blocked" from "nothing found"')
+
+
 async def _container(container: Container, searxng: Searxng, settings: Settings) -> list[Finding]:
     try:
         has_image, running = await container.image_id(), await container.look()
     except Error as error:
-        return [Finding("docker", "error", error.message)]
+        if wiring.can_fall_back(settings):
+            return [Finding("docker", "warning", _NO_ENGINE), _embedded()]
+        other_way = "; or install `webporter[embedded]`" if settings.search_backend == "auto" else ""
+        return [Finding("docker", "error", error.message + other_way)]
     missing = (
         f"{settings.searxng_image} is not here yet; the first search pulls it, as does `webporter update`"
     )

@@ -25,6 +25,14 @@ def fields(rows: dict[str, object]) -> None:
         print(f"{name + ':':{width}}{value}")
 
 
+def table(rows: list[dict[str, str]]) -> None:
+    """The rows' keys are the headings."""
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
 def note(message: str) -> None:
     sys.stdout.flush()
     print(f"webporter: {message}", file=sys.stderr)

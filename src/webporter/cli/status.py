@@ -66,6 +66,8 @@ def _summary(status: dict[str, Any]) -> dict[str, object]:
 
 
 def _describe_searxng(status: dict[str, Any]) -> str:
+    if status["backend"] == "embedded":
+        return "not used; searches go through the embedded backend"
     if status["backend"] == "external":
         state = "running" if status["searxng_running"] else "not answering (see `webporter doctor`)"
         return f"someone else's, {state} at {status['url']}"

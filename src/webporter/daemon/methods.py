@@ -10,8 +10,9 @@ from webporter.daemon import openrpc
 from webporter.daemon.rpc import Caller, Method, Peer
 from webporter.daemon.startup import Startup
 from webporter.read.reader import Reader
-from webporter.results import Found, Page
+from webporter.results import EngineReport, Found, Page
 from webporter.search.backend import Backend
+from webporter.search.checkup import PROBES, Checkup
 from webporter.search.container import PULL_SECONDS
 from webporter.search.gate import Gate
 from webporter.search.searcher import Searcher
@@ -26,6 +27,7 @@ class Methods:
         startup: Startup,
         reader: Reader,
         searcher: Searcher,
+        checkup: Checkup,
         backend: Backend,
         gate: Gate,
         database: Database,
@@ -34,6 +36,7 @@ class Methods:
         self._startup = startup
         self._reader = reader
         self._searcher = searcher
+        self._checkup = checkup
         self._backend = backend
         self._gate = gate
         self._database = database
@@ -43,6 +46,7 @@ class Methods:
         self.table = {
             "search": Method.of(self.search),
             "read": Method.of(self.read),
+            "engines": Method.of(self.engines),
             "status": Method.of(self.status),
             "hello": Method.of(self.hello),
             "lease.acquire": Method.of(self.acquire_lease),
@@ -74,6 +78,11 @@ class Methods:
         self._counters.update(reads=1, cached_reads=page.cached)
         return page
 
+    async def engines(self, request: params.Engines, caller: Caller) -> EngineReport:
+        """Describe each engine's health, or probe the engines and suggest a setting."""
+        examine = self._checkup.check if request.check else self._checkup.report
+        return await examine(caller.session, caller.progress)
+
     async def status(self, request: params.Params, caller: Caller) -> Json:
         """Describe the daemon, SearXNG and the cache."""
         try:
@@ -95,8 +104,9 @@ class Methods:
     async def hello(self, request: params.Hello, caller: Caller) -> Json:
         """Compare a client's settings with the daemon's. No other method needs this first."""
         settings = self._startup.settings
-        searching = settings.queue_timeout + 4 * settings.search_timeout * max(1, len(settings.searxng_url))
+        turn = settings.queue_timeout + 4 * settings.search_timeout * max(1, len(settings.searxng_url))
         starting = PULL_SECONDS + 2 * settings.startup_timeout
+        warming = starting if settings.may_own_container else 0
         differing = self._startup.differing(request.variables)
         config_changed = await asyncio.to_thread(self._startup.config_changed)
         problem = None
@@ -111,7 +121,8 @@ class Methods:
             # How long each slow method can take, so that a client knows when to give a daemon up.
             "deadlines": {
                 "read": settings.read_timeout,
-                "search": searching + (starting if settings.owns_container else 0),
+                "search": warming + 2 * turn,  # The second is the reserves'.
+                "engines": warming + len(PROBES) * turn,
                 **dict.fromkeys(["lease.acquire", "backend.up", "backend.update"], starting),
             },
         }

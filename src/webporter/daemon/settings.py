@@ -27,8 +27,8 @@ def _about(description: str) -> Meta:
 
 class Settings(Struct, frozen=True, kw_only=True):
     search_backend: Annotated[
-        Literal["auto", "external", "container"],
-        _about("auto is external if searxng_url is set, else container"),
+        Literal["auto", "external", "container", "embedded"],
+        _about("auto is external if searxng_url is set, else container if Docker answers, else embedded"),
     ] = "auto"
     searxng_url: Annotated[
         tuple[Instance, ...], _about("Instances that someone else runs, tried in order")
@@ -43,6 +43,12 @@ class Settings(Struct, frozen=True, kw_only=True):
         "mwmbl",
         "wikipedia",
     )
+    reserve_engines: Annotated[
+        tuple[str, ...], _about("The engines that stand in, in this order, for those that fail")
+    ] = ("startpage", "duckduckgo", "mojeek", "qwant", "yahoo")
+    relevance_floor: Annotated[
+        float, Meta(ge=0, le=1), _about("Drop hits with less than this share of the query; 0 only reorders")
+    ] = 0
     idle_timeout: Annotated[
         Lifetime, _about("Seconds from the last lease to the container's stop; 0 is never")
     ] = 300
@@ -83,5 +89,5 @@ class Settings(Struct, frozen=True, kw_only=True):
     )
 
     @property
-    def owns_container(self) -> bool:
-        return self.search_backend == "container" or not self.searxng_url
+    def may_own_container(self) -> bool:
+        return self.search_backend == "container" or (self.search_backend == "auto" and not self.searxng_url)

@@ -21,13 +21,21 @@ from webporter.read.reader import Reader
 from webporter.read.sources import Sources
 from webporter.read.versions import Versions
 from webporter.read.workers import Workers
-from webporter.search.backend import Backend, External
+from webporter.search import library
+from webporter.search.automatic import Automatic
+from webporter.search.backend import Backend
+from webporter.search.checkup import Checkup
 from webporter.search.container import Container, Recipe
+from webporter.search.embedded import Embedded
 from webporter.search.engine_calls import EngineCalls
+from webporter.search.external import External
 from webporter.search.gate import Gate
+from webporter.search.health import Health
 from webporter.search.owned import Owned
+from webporter.search.roster import Roster
 from webporter.search.searcher import Searcher
 from webporter.search.searxng import Searxng
+from webporter.search.upstream import Upstream
 from webporter.store.database import Database
 from webporter.store.searches import Searches
 from webporter.store.snapshots import Snapshots
@@ -51,16 +59,17 @@ async def assemble(stack: AsyncExitStack, startup: Startup, stopping: asyncio.Ev
         burst=settings.search_burst,
         timeout=settings.queue_timeout,
     )
+    upstream = Upstream(backend, gate, Health(), settings.queue_timeout)
+    roster = Roster(settings.engines, settings.reserve_engines)
     searcher = Searcher(
-        backend,
-        searxng,
-        gate,
+        upstream,
+        roster,
         Searches(database, settings.search_ttl),
-        engines=settings.engines,
-        source=settings.searxng_image if settings.owns_container else " ".join(backend.urls()),
+        origin=settings.searxng_image if settings.may_own_container else " ".join(backend.urls()),
+        floor=settings.relevance_floor,
     )
     reader = make_reader(stack, settings, tls, Snapshots(database), backend)
-    return Methods(startup, reader, searcher, backend, gate, database, stopping)
+    return Methods(startup, reader, searcher, Checkup(upstream, roster), backend, gate, database, stopping)
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext:
@@ -92,9 +101,25 @@ def make_container(settings: Settings, paths: Paths, searxng: Searxng) -> Contai
 
 
 def make_backend(settings: Settings, paths: Paths, searxng: Searxng) -> Backend:
-    if settings.owns_container:
-        return Owned(make_container(settings, paths, searxng), settings.idle_timeout)
-    return External(settings.searxng_url, searxng.is_healthy)
+    if settings.search_backend == "embedded":
+        return make_embedded(settings)
+    if not settings.may_own_container:
+        return External(settings.searxng_url, searxng)
+    owned = Owned(make_container(settings, paths, searxng), searxng, settings.idle_timeout)
+    return Automatic(owned, make_embedded(settings)) if can_fall_back(settings) else owned
+
+
+def can_fall_back(settings: Settings) -> bool:
+    """Whether the embedded backend takes over when no container engine answers."""
+    return settings.search_backend == "auto" and library.is_installed()
+
+
+def make_embedded(settings: Settings) -> Embedded:
+    return Embedded(
+        library.Library(
+            timeout=settings.search_timeout, searches=settings.search_concurrency, ca_file=settings.ca_file
+        )
+    )
 
 
 def make_reader(

@@ -1,27 +1,33 @@
-"""Where searches go, and the plainest case: instances that someone else runs."""
+"""Where searches go."""
 
-import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TypeVar
 
-from webporter.errors import EnginesBlocked, Error, InvalidParams, SearchFailed, Unavailable
+from webporter.errors import Unavailable
 from webporter.progress import Progress
 from webporter.search.leases import Kind, Lease, Leases
-from webporter.search.searxng import shown
+from webporter.search.source import Source
 
 T = TypeVar("T")
-
-_PROBE_SECONDS = 2
 
 
 class Backend(ABC):
     name: str
     leases: Leases
+    source: Source
 
     @abstractmethod
     def urls(self) -> Sequence[str]:
         """Every URL that SearXNG answers at just now."""
+
+    def place(self, instance: str) -> str:
+        """The name under which an instance's engines are remembered. A container's URL would not last."""
+        return self.name
+
+    @abstractmethod
+    async def is_awake(self) -> bool:
+        """Whether a lease would start nothing."""
 
     @abstractmethod
     async def lease(self, holder: str, kind: Kind, progress: Progress, owner: object = None) -> Lease:
@@ -53,47 +59,21 @@ class Backend(ABC):
         """The daemon is ending."""
 
 
-class External(Backend):
-    name = "external"
+class Containerless(Backend):
+    """A backend with nothing to start or stop."""
 
-    def __init__(self, instances: Sequence[str], is_healthy: Callable[[str], Awaitable[bool]]) -> None:
-        self._instances = instances
-        self._is_healthy = is_healthy
+    def __init__(self, source: Source) -> None:
+        self.source = source
         self.leases = Leases(on_last_release=lambda: None)
 
-    def urls(self) -> Sequence[str]:
-        return [shown(instance) for instance in self._instances]
+    async def is_awake(self) -> bool:
+        return True
 
     async def lease(self, holder: str, kind: Kind, progress: Progress, owner: object = None) -> Lease:
         return self.leases.acquire(holder, kind, owner)
 
-    async def ask(self, question: Callable[[str], Awaitable[T]], lease: Lease, progress: Progress) -> T:
-        failures: dict[str, Error] = {}
-        for instance in self._instances:
-            if failures:
-                progress(f"trying the next instance, {shown(instance)}")
-            try:
-                return await question(instance)
-            except (SearchFailed, EnginesBlocked, InvalidParams) as error:  # The next may have the engine.
-                if len(self._instances) == 1:
-                    raise
-                failures[shown(instance)] = error
-        # The search itself is at fault only if every instance says so.
-        chief = min(failures.values(), key=lambda error: isinstance(error, InvalidParams))
-        causes = "".join(f"\n{url}: {error}" for url, error in failures.items())
-        raise type(chief)(f"every instance failed:{causes}", **chief.details) from chief
-
-    async def status(self) -> dict[str, object]:
-        health = await asyncio.gather(*map(self._answers, self._instances))
-        return {
-            "backend": self.name,
-            "searxng_running": any(health),
-            "url": self.urls()[health.index(True) if any(health) else 0],
-            "docker_available": None,
-        }
-
     async def up(self, holder: str, progress: Progress) -> dict[str, object]:
-        return {"backend": self.name, "url": self.urls()[0]}
+        return {"backend": self.name, "url": next(iter(self.urls()), None)}
 
     async def stop(self, force: bool, owner: object = None) -> dict[str, object]:
         return {"stopped": False, "leases": []}
@@ -104,14 +84,5 @@ class External(Backend):
     async def update(self, progress: Progress) -> dict[str, object]:
         raise self._no_container()
 
-    async def _answers(self, instance: str) -> bool:
-        try:
-            async with asyncio.timeout(_PROBE_SECONDS):
-                return await self._is_healthy(instance)
-        except TimeoutError:
-            return False
-
-    def _no_container(self) -> Unavailable:
-        return Unavailable(
-            f"there is no container: searches go to {self.urls()[0]}. Unset searxng_url to have one"
-        )
+    @abstractmethod
+    def _no_container(self) -> Unavailable: ...

@@ -1,10 +1,9 @@
-"""An instance's engines, and which of them a search asks. Pure.
+"""An instance's engines and categories. Pure.
 
 SearXNG ignores a name that it does not know and falls back without a word, so names are checked here.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -13,6 +12,12 @@ from webporter.errors import InvalidParams
 from webporter.loose import suggest
 
 _REFERENCE_WORKS = {"wikipedia", "wikidata"}
+_CONVERTERS = {"currency", "dictzone", "lingva", "mymemory translated"}
+
+
+def web_engines(names: Iterable[str]) -> list[str]:
+    """The others answer only a title or a pattern of their own, so their silence says nothing."""
+    return [name for name in names if name not in _REFERENCE_WORKS and name not in _CONVERTERS]
 
 
 class Engine(Struct, frozen=True):
@@ -27,46 +32,34 @@ class Engine(Struct, frozen=True):
         return (self.paging or request.page == 1) and (self.time_range_support or not request.time_range)
 
 
-@dataclass(frozen=True, slots=True)
-class Choice:
-    """Never engines and categories together: SearXNG would take their union."""
-
-    form: dict[str, str]
-    asked: frozenset[str]
-
-
 class Catalogue(Struct, frozen=True):
-    """The part of /config that matters here."""
+    """The part of /config that matters here. Names come back in the instance's spelling."""
 
     engines: tuple[Engine, ...]
 
-    def choose(self, request: params.Search, preferred: Sequence[str]) -> Choice:
-        named = self._name(request, preferred)
-        return Choice(named.form, named.asked & {e.name for e in self.engines if e.supports(request)})
+    def present(self, names: Iterable[str]) -> list[str]:
+        return _respelled(names, [engine.name for engine in self.engines])
 
-    def _name(self, request: params.Search, preferred: Sequence[str]) -> Choice:
-        names = [engine.name for engine in self.engines]
-        if request.engines:
-            return _by_name(_checked("engine", request.engines, names))
-        if request.categories:
-            known = sorted({category for engine in self.engines for category in engine.categories})
-            return self._by_category(_checked("category", request.categories, known))
-        wanted = {name.lower() for name in preferred}
-        present = [name for name in names if name.lower() in wanted]
-        return _by_name(present) if set(present) - _REFERENCE_WORKS else self._by_category(["general"])
+    def check_engines(self, names: Sequence[str]) -> list[str]:
+        return _checked("engine", names, [engine.name for engine in self.engines])
 
-    def _by_category(self, categories: Sequence[str]) -> Choice:
-        asked = (e.name for e in self.engines if e.enabled and not set(categories).isdisjoint(e.categories))
-        return Choice({"categories": ",".join(categories)}, frozenset(asked))
+    def check_categories(self, names: Sequence[str]) -> list[str]:
+        return _checked("category", names, sorted({name for e in self.engines for name in e.categories}))
+
+    def members(self, categories: Sequence[str]) -> list[str]:
+        return [e.name for e in self.engines if e.enabled and not set(categories).isdisjoint(e.categories)]
+
+    def supporting(self, request: params.Search) -> set[str]:
+        return {engine.name for engine in self.engines if engine.supports(request)}
 
 
-def _by_name(names: Sequence[str]) -> Choice:
-    return Choice({"engines": ",".join(names)}, frozenset(names))
-
-
-def _checked(what: str, typed: Iterable[str], known: Sequence[str]) -> list[str]:
+def _respelled(typed: Iterable[str], known: Sequence[str]) -> list[str]:
     spellings = {name.lower(): name for name in known}
+    return [spellings[name] for name in dict.fromkeys(map(str.lower, typed)) if name in spellings]
+
+
+def _checked(what: str, typed: Sequence[str], known: Sequence[str]) -> list[str]:
     for name in typed:
-        if name.lower() not in spellings:
-            raise InvalidParams(f"SearXNG has no {what} {name!r}; {suggest(name, known)}")
-    return [spellings[name.lower()] for name in typed]
+        if not _respelled([name], known):
+            raise InvalidParams(f"there is no {what} {name!r} to ask; {suggest(name, known)}")
+    return _respelled(typed, known)

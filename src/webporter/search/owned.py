@@ -14,6 +14,7 @@ from webporter.search.container import Container
 from webporter.search.errand import log_failure
 from webporter.search.leases import Kind, Lease, Leases
 from webporter.search.searxng import Unreachable
+from webporter.search.source import Source
 
 log = logging.getLogger(__name__)
 
@@ -26,13 +27,14 @@ _CRASH_MEMORY_SECONDS = 300
 class Owned(Backend):
     name = "container"
 
-    def __init__(self, container: Container, idle_timeout: float) -> None:
+    def __init__(self, container: Container, source: Source, idle_timeout: float) -> None:
         self._container = container
         self._idle_timeout = idle_timeout
         self._idle_timer: asyncio.TimerHandle | None = None
         self._stop_wanted = False
         self._crashes: list[float] = []
         self._chores: set[asyncio.Task[object]] = set()
+        self.source = source
         self.leases = Leases(self._on_idle)
         container.on_crash = self._on_crash
 
@@ -50,6 +52,13 @@ class Owned(Backend):
     def urls(self) -> Sequence[str]:
         running = self._container.running
         return [running.url, *running.inner_urls] if running else []
+
+    async def is_awake(self) -> bool:
+        return self._container.running is not None
+
+    async def has_engine(self) -> bool:
+        """Whether Docker or Podman answers."""
+        return await self.is_awake() or bool((await self.status())["docker_available"])
 
     async def lease(self, holder: str, kind: Kind, progress: Progress, owner: object = None) -> Lease:
         lease = self.leases.acquire(holder, kind, owner)

@@ -2,90 +2,102 @@
 
 import html
 import re
-from collections.abc import Set
 from html.entities import html5
 
 from msgspec import Struct, field
 
-from webporter.errors import EnginesBlocked
-from webporter.results import Found, Hit, Notice
+from webporter.results import Hit
 from webporter.text import one_line
 
 # Only a pair is highlighting. A lone <b>, like Vec<u8>, is what the page is about.
 _HIGHLIGHT = re.compile(r"<(b|strong|em|i|mark|span)(?: [^<>]*)?>([^<]*)</\1>")
 _ENTITY = re.compile(r"&(#\d{1,7};|#[xX][\da-fA-F]{1,6};|\w+;)")
 _LONGEST_TEXT = 2000
+_MOST_HITS = 500
 
 
-class _Result(Struct):
+class Result(Struct):
     url: str | None = None
     title: str | None = None
     content: str | None = None
     published: str | None = field(default=None, name="publishedDate")
     engines: tuple[str, ...] = ()
-    score: float = 0
 
 
-class _Infobox(_Result):
+class _Link(Struct):
+    url: str | None = None
+
+
+class _Infobox(Result):
     infobox: str | None = None
     id: str | None = None
+    urls: tuple[_Link, ...] | None = None
+
+    def as_result(self) -> Result:
+        links = (self.id, self.url, *(link.url for link in self.urls or ()))
+        url = next(filter(_is_web_url, links), None)
+        return Result(url, self.infobox, self.content, self.published, self.engines)
+
+
+class _Translation(Struct):
+    text: str = ""
 
 
 class _Answer(Struct):
     answer: str | None = None
+    translations: tuple[_Translation, ...] = ()
+    url: str | None = None
+    engine: str | None = None
+
+    def text(self) -> str:
+        return self.answer or "; ".join(translation.text for translation in self.translations)
+
+    def as_result(self) -> Result:
+        engines = (self.engine,) if self.engine else ()
+        return Result(self.url if self.text() else None, content=self.text(), engines=engines)
 
 
 class Reply(Struct):
-    results: list[_Result]
+    results: list[Result]
+    query: str | None = None
     infoboxes: tuple[_Infobox, ...] = ()
     answers: tuple[_Answer | str, ...] = ()
     corrections: tuple[str, ...] = ()
     suggestions: tuple[str, ...] = ()
     unresponsive_engines: tuple[tuple[str, ...], ...] = ()
+    milliseconds: dict[str, float] = {}  # What each engine took. Not in the JSON, but in a header.
 
-
-def interpret(reply: Reply, query: str, backend: str, asked: Set[str]) -> Found:
-    """SearXNG answers 200 even when every engine failed; this raises then."""
-    hits = _hits(reply)
-    failed = {entry[0]: one_line(" ".join(entry[1:])) for entry in reply.unresponsive_engines if entry}
-    failures = ", ".join(f"{one_line(name)} ({reason})" for name, reason in failed.items())
-    if failed and not hits and asked <= failed.keys():
-        raise EnginesBlocked(
-            f"every engine failed: {failures}. Check the network, wait a few minutes, or name other engines",
-            engines=failed,
-        )
-    warnings = []
-    if failed:
-        warnings.append(Notice("engines_failed", f"results may be missing; these failed: {failures}"))
-    elif not asked and not hits:
-        problem = "none of the chosen engines is enabled and supports this page and time range"
-        warnings.append(Notice("no_engine_asked", f"{problem}; drop the option, or name other engines"))
-    answers = (answer if isinstance(answer, str) else answer.answer for answer in reply.answers)
-    return Found(
-        query=query,
-        results=hits,
-        answers=[_plain(answer) for answer in answers if answer],
-        suggestions=[_plain(text) for text in (*sorted(reply.corrections), *sorted(reply.suggestions))],
-        backend=backend,
-        warnings=warnings,
-    )
-
-
-def _hits(reply: Reply) -> list[Hit]:
-    entries = [(result.url, result.title, result) for result in reply.results]
-    entries += [(box.id or box.url, box.infobox, box) for box in reply.infoboxes]
-    hits: dict[str, Hit] = {}
-    for url, title, entry in entries:
-        if (url := one_line(url or "")).lower().startswith(("http://", "https://")) and url not in hits:
-            hits[url] = Hit(
-                url=url,
-                title=_plain(title),
-                snippet=_plain(entry.content),
-                published=entry.published,
-                engines=sorted(entry.engines),
-                score=round(entry.score, 3),
+    def hits(self) -> list[Hit]:
+        """Not yet merged or scored. An infobox leads, as the page that the query names."""
+        boxes = [box.as_result() for box in self.infoboxes]
+        answers = [answer.as_result() for answer in self.answers if not isinstance(answer, str)]
+        return [
+            Hit(
+                url=one_line(result.url or ""),
+                title=_plain(result.title),
+                snippet=_plain(result.content),
+                published=result.published,
+                engines=sorted(result.engines),
+                score=0,
             )
-    return list(hits.values())
+            for result in (*boxes, *self.results, *answers)[:_MOST_HITS]
+            if _is_web_url(result.url)
+        ]
+
+    def answer_texts(self) -> list[str]:
+        texts = (_plain(answer if isinstance(answer, str) else answer.text()) for answer in self.answers)
+        return list(filter(None, texts))
+
+    def other_queries(self) -> list[str]:
+        return [_plain(text) for text in (*sorted(self.corrections), *sorted(self.suggestions))]
+
+    def failures(self) -> dict[str, str]:
+        """Each engine that failed, and why."""
+        return {one_line(e[0]): one_line(" ".join(e[1:]))[:200] for e in self.unresponsive_engines if e}
+
+
+def _is_web_url(url: str | None) -> bool:
+    return one_line(url or "").lower().startswith(("http://", "https://"))
 
 
 def _plain(text: str | None) -> str:

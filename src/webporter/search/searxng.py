@@ -3,10 +3,15 @@
 import asyncio
 import base64
 import json
+import math
+import os
+import re
 import ssl
 import time
 from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import NamedTuple, TypeVar
 from urllib.parse import unquote_to_bytes
 
 import aiohttp
@@ -14,18 +19,29 @@ import msgspec
 from yarl import URL
 
 from webporter.errors import SearchFailed
+from webporter.flights import Flights
+from webporter.progress import unheard
 from webporter.search.catalogue import Catalogue
 from webporter.search.reply import Reply
+from webporter.search.source import Throttled
 from webporter.text import one_line
 
 T = TypeVar("T")
 
 _LONGEST_REPLY = 8 << 20
 _CATALOGUE_SECONDS = 60
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 1, 3600
+_ENGINE_TIMING = re.compile(r"\btotal_\d+_([^;,]+);dur=(\d{1,9}(?:\.\d+)?)")
 
 
 class Unreachable(SearchFailed):
     """The connection to the instance failed."""
+
+
+class _Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
 
 
 def shown(instance: str) -> str:
@@ -33,12 +49,23 @@ def shown(instance: str) -> str:
     return str(URL(instance).with_user(None))
 
 
+def throttled(instance: str, seconds: float) -> Throttled:
+    return Throttled(
+        f"SearXNG at {shown(instance)} answered 429; try again in {math.ceil(seconds)} s, and if it recurs, "
+        "lower the search_rate setting",
+        seconds,
+    )
+
+
 class Searxng:
+    sees_blocks = True
+
     def __init__(
         self, *, tls: ssl.SSLContext, nameservers: Sequence[str], user_agent: str, timeout: float
     ) -> None:
         self._timeout = timeout
         self._catalogues: dict[str, tuple[float, Catalogue]] = {}
+        self._fetches: Flights[Catalogue] = Flights()
         self._resolver = aiohttp.AsyncResolver(nameservers=list(nameservers) or None)
         self._session = aiohttp.ClientSession(
             # aiohttp does not resend a POST that met a pooled connection just as the server closed it.
@@ -53,47 +80,37 @@ class Searxng:
 
     async def is_healthy(self, instance: str) -> bool:
         try:
-            status, _ = await self._request(instance, "healthz")
+            return (await self._request(instance, "healthz")).status == 200
         except SearchFailed:
             return False
-        return status == 200
 
     async def check_json(self, instance: str) -> None:
         """Raise unless the instance serves JSON. With no query, no engine is asked."""
-        status, body = await self._request(instance, "search", {"format": "json"})
-        if status not in (200, 400):
-            raise _refusal(instance, status, body)
+        response = await self._request(instance, "search", {"format": "json"})
+        if response.status not in (200, 400):
+            raise _refusal(instance, response)
 
     async def catalogue(self, instance: str) -> Catalogue:
         now = time.monotonic()
         self._catalogues = {url: kept for url, kept in self._catalogues.items() if kept[0] > now}
         if kept := self._catalogues.get(instance):
             return kept[1]
-        catalogue = await self._decoded(Catalogue, instance, "config")
-        self._catalogues[instance] = (now + _CATALOGUE_SECONDS, catalogue)
-        return catalogue
+        # This takes no turn at the gate, so a burst of searches must share one request.
+        return await self._fetches.join(instance, lambda _: self._fetch_catalogue(instance), unheard)
 
     async def search(self, instance: str, form: Mapping[str, str]) -> Reply:
-        return await self._decoded(Reply, instance, "search", form)
+        response = await self._request(instance, "search", form)
+        reply = _decoded(Reply, response, instance, "search")
+        timings = _ENGINE_TIMING.findall(response.headers.get("Server-Timing", ""))
+        reply.milliseconds = {name: float(duration) for name, duration in timings}
+        return reply
 
-    async def _decoded(
-        self, shape: type[T], instance: str, path: str, form: Mapping[str, str] | None = None
-    ) -> T:
-        status, body = await self._request(instance, path, form)
-        if status != 200:
-            raise _refusal(instance, status, body)
-        try:
-            # An engine may cut a snippet inside an emoji, and msgspec refuses the half that is left.
-            whole = json.dumps(json.loads(body), ensure_ascii=False).encode(errors="ignore")
-            return msgspec.json.decode(whole, type=shape)
-        except (ValueError, RecursionError) as error:
-            raise SearchFailed(
-                f"{shown(instance)}/{path} did not answer as SearXNG does ({error}); check searxng_url"
-            ) from error
+    async def _fetch_catalogue(self, instance: str) -> Catalogue:
+        catalogue = _decoded(Catalogue, await self._request(instance, "config"), instance, "config")
+        self._catalogues[instance] = (time.monotonic() + _CATALOGUE_SECONDS, catalogue)
+        return catalogue
 
-    async def _request(
-        self, instance: str, path: str, form: Mapping[str, str] | None = None
-    ) -> tuple[int, bytes]:
+    async def _request(self, instance: str, path: str, form: Mapping[str, str] | None = None) -> _Response:
         body = bytearray()
         try:
             async with (
@@ -111,17 +128,53 @@ class Searxng:
                     body += chunk
                     if len(body) > _LONGEST_REPLY:
                         raise SearchFailed(f"{shown(instance)} sent too long a reply; check searxng_url")
-                return response.status, bytes(body)
+                return _Response(response.status, response.headers, bytes(body))
         except TimeoutError as error:
             raise SearchFailed(
                 f"SearXNG at {shown(instance)} gave no answer in {self._timeout:g} s; try again, or raise "
                 "the search_timeout setting"
             ) from error
         except aiohttp.ClientError as error:
-            cause = error if isinstance(error, aiohttp.ClientConnectorError) else "the connection broke"
             raise Unreachable(
-                f"cannot reach SearXNG at {shown(instance)}: {cause}. Check that it runs (`webporter doctor`)"
+                f"cannot reach SearXNG at {shown(instance)}: {_cause(error)}. Check that it runs "
+                "(`webporter doctor`)"
             ) from error
+
+
+def _decoded(shape: type[T], response: _Response, instance: str, path: str) -> T:
+    if response.status != 200:
+        raise _refusal(instance, response)
+    try:
+        # An engine may cut a snippet inside an emoji, and msgspec refuses the half that is left.
+        whole = json.dumps(json.loads(response.body), ensure_ascii=False).encode(errors="ignore")
+        return msgspec.json.decode(whole, type=shape)
+    except (ValueError, RecursionError) as error:
+        raise SearchFailed(
+            f"{shown(instance)}/{path} did not answer as SearXNG does ({error}); check searxng_url"
+        ) from error
+
+
+def _cause(error: aiohttp.ClientError) -> str:
+    """In plain words. aiohttp's own repeat the address and describe its TLS context."""
+    match error:
+        case aiohttp.ClientConnectorCertificateError():
+            return "its certificate is not trusted (see the ca_file setting)"
+        case aiohttp.ClientSSLError():
+            return "the TLS handshake failed"
+        case aiohttp.ClientConnectorDNSError():
+            return "its name does not resolve"
+        case aiohttp.ClientConnectorError():
+            return os.strerror(error.errno).lower() if error.errno else "no connection could be made"
+    return "the connection broke"
+
+
+def _retry_after(header: str) -> float | None:
+    """It holds seconds or a date."""
+    with suppress(ValueError, OverflowError):
+        is_seconds = header.isdecimal()
+        seconds = float(header) if is_seconds else parsedate_to_datetime(header).timestamp() - time.time()
+        return min(max(seconds, _SHORTEST_PAUSE), _LONGEST_PAUSE)
+    return None
 
 
 def _authorization(instance: str) -> dict[str, str]:
@@ -133,7 +186,10 @@ def _authorization(instance: str) -> dict[str, str]:
     return {"Authorization": f"Basic {base64.b64encode(credentials).decode()}"}
 
 
-def _refusal(instance: str, status: int, body: bytes) -> SearchFailed:
+def _refusal(instance: str, response: _Response) -> SearchFailed:
+    status, headers, body = response
+    if status == 429 and (seconds := _retry_after(headers.get("Retry-After", ""))):
+        return throttled(instance, seconds)
     if 300 <= status < 400:
         remedy = "a redirect is never followed, so set searxng_url to the instance's final address"
     else:

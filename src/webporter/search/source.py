@@ -1,0 +1,25 @@
+"""What answers a query: SearXNG, or the library that stands in for it."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from webporter.errors import SearchFailed
+from webporter.search.catalogue import Catalogue
+from webporter.search.reply import Reply
+
+
+class Throttled(SearchFailed):
+    """The instance wants no request for so many seconds."""
+
+    def __init__(self, message: str, seconds: float) -> None:
+        super().__init__(message, status=429)
+        self.seconds = seconds
+
+
+class Source(Protocol):
+    sees_blocks: bool
+    """Whether an engine that refuses can be told from one that finds nothing."""
+
+    async def catalogue(self, instance: str) -> Catalogue: ...
+
+    async def search(self, instance: str, form: Mapping[str, str]) -> Reply: ...

@@ -1,0 +1,74 @@
+import tomllib
+
+import pytest
+
+from webporter.errors import Busy
+from webporter.progress import unheard
+from webporter.search.checkup import PROBES, Checkup, judge
+from webporter.search.gate import Gate
+from webporter.search.upstream import Upstream
+
+from support.fake_searxng import reply
+
+VERDICTS = {
+    "good": ("a", [1.0, 0.5, 0.6], "good"),
+    "good-only-at-titles": ("a", [1.0, 0.0, 0.0], "off_topic"),
+    "one-slip": ("a", [1.0, "timeout", 1.0], "good"),
+    "blocked-on-the-way": ("a", [1.0, "CAPTCHA"], "failed"),
+    "mostly-silent": ("a", [1.0, None, None], "empty"),
+    "an-encyclopaedia-may-be": ("wikipedia", [1.0, None, None], "good"),
+    "resting": ("a", [], "skipped"),
+}
+
+
+@pytest.mark.parametrize(("name", "samples", "verdict"), VERDICTS.values(), ids=list(VERDICTS))
+def test_an_engine_is_judged_on_every_probe(name, samples, verdict):
+    assert judge(name, samples).verdict == verdict
+
+
+@pytest.fixture
+def checkup(backend, gate, health, roster):
+    return Checkup(Upstream(backend, gate, health, 60), roster)
+
+
+async def test_a_check_prefers_one_relevant_hit_to_many_others(checkup, upstream):
+    def answer(form):
+        junk = [
+            {"url": f"https://cars.example/{n}", "title": "Tyres", "engines": ["yandex"]} for n in range(9)
+        ]
+        good = {"url": "https://docs.example/", "title": form["q"], "engines": ["mojeek"]}
+        return reply(failed=["brave"], reason="CAPTCHA") | {"results": [*junk, good]}
+
+    upstream.engines.append("mojeek")
+    upstream.reply = answer
+    report = await checkup.check("me", unheard)
+    verdicts = {engine.name: engine.probe.verdict for engine in report.engines}
+    assert verdicts == {"brave": "failed", "yandex": "off_topic", "mojeek": "good"}
+    assert tomllib.loads(report.setting) == {"engines": ["mojeek"]}
+    assert await upstream.sent("engines") == ["brave,yandex,mojeek"] + ["yandex,mojeek"] * (len(PROBES) - 1)
+
+
+async def test_no_setting_is_suggested_when_nothing_passes(checkup, upstream):
+    upstream.reply = reply(failed=["brave", "yandex"])
+    assert (await checkup.check("me", unheard)).setting is None
+
+
+async def test_each_probe_takes_a_turn(backend, health, roster, upstream):
+    gate = Gate(slots=1, per_minute=0.001, burst=2, timeout=0.01)
+    with pytest.raises(Busy):
+        await Checkup(Upstream(backend, gate, health, 60), roster).check("me", unheard)
+    assert len(upstream.searches) == 2
+
+
+async def test_the_report_comes_from_real_traffic(checkup, search, upstream):
+    upstream.engines += ["mojeek", "github"]
+    upstream.reply = reply("https://docs.example/", failed=["brave"], reason="CAPTCHA")
+    await search(engines="brave,github")
+    rows = [(e.name, e.role, e.state) for e in (await checkup.report("me", unheard)).engines]
+    assert rows == [
+        ("brave", "default", "resting"),
+        ("yandex", "default", "untried"),
+        ("mojeek", "reserve", "untried"),
+        ("github", "other", "ok"),
+    ]
+    assert len(upstream.searches) == 1

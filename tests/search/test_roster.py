@@ -1,0 +1,57 @@
+import msgspec
+import pytest
+
+from webporter.errors import InvalidParams
+from webporter.params import Search
+from webporter.search.catalogue import Catalogue
+from webporter.search.roster import Roster
+
+GENERAL = ["alpha", "beta web", "wikipedia"]
+CHOICES = {
+    "defaults-that-exist": ({}, ["Alpha", "absent", "rich"], {"engines": "alpha,rich"}, ["alpha", "rich"]),
+    "no-default-exists": ({}, ["absent"], {"categories": "general"}, GENERAL),
+    "no-web-engine-exists": ({}, ["absent", "wikipedia"], {"categories": "general"}, GENERAL),
+    "named-though-disabled": ({"engines": ("RICH", "rich")}, ["alpha"], {"engines": "rich"}, ["rich"]),
+    "category-replaces-defaults": ({"categories": ("IT",)}, ["alpha"], {"categories": "it"}, ["hidden"]),
+    "some-lack-paging": ({"page": 2}, ["alpha", "rich"], {"engines": "alpha"}, ["alpha"]),
+    "some-lack-time-range": ({"time_range": "day"}, [], {"categories": "general"}, ["alpha"]),
+}
+
+
+@pytest.fixture
+def catalogue(recorded):
+    return msgspec.convert(recorded(15)["body"], Catalogue)
+
+
+@pytest.mark.parametrize(("options", "defaults", "form", "asked"), CHOICES.values(), ids=list(CHOICES))
+def test_a_search_asks_engines_that_the_instance_has(catalogue, options, defaults, form, asked):
+    plan = Roster(defaults).plan(catalogue, Search(query="q", **options), {})
+    assert (plan.form(), plan.engines) == (form, asked)
+
+
+@pytest.mark.parametrize(("option", "known"), [("engines", "alpha"), ("categories", "general")])
+def test_a_mistyped_name_is_refused_with_the_near_match(catalogue, option, known):
+    with pytest.raises(InvalidParams, match=f"'{known}x'.*'{known}'"):
+        Roster([]).plan(catalogue, Search(query="q", **{option: (known, known + "x")}), {})
+
+
+STAND_INS = {
+    "nobody-is-out": ({}, [], "rich,slow,wikipedia", [], False),
+    "one-for-one": ({}, ["rich"], "slow,wikipedia,lagging", [], False),
+    "the-reserve-is-out-too": ({}, ["rich", "lagging"], "slow,wikipedia,alpha", [], False),
+    "too-few": ({}, ["rich", "slow", "lagging"], "wikipedia,alpha", ["slow"], False),
+    "none-left": ({}, ["rich", "slow", "lagging", "alpha"], "wikipedia", ["rich", "slow"], True),
+    "none-for-an-encyclopaedia": ({}, ["wikipedia"], "rich,slow", ["wikipedia"], False),
+    "only-a-reserve-has-time-ranges": ({"time_range": "day"}, [], "alpha", [], False),
+    "none-for-a-named-engine": ({"engines": ("rich",)}, ["rich"], "", ["rich"], True),
+    "category-by-name": ({"categories": ("general",)}, ["alpha"], "beta web,wikipedia", ["alpha"], False),
+}
+
+
+@pytest.mark.parametrize(
+    ("options", "out", "asked", "missing", "is_hopeless"), STAND_INS.values(), ids=list(STAND_INS)
+)
+def test_reserves_stand_in_for_engines_that_are_out(catalogue, options, out, asked, missing, is_hopeless):
+    roster = Roster(["rich", "slow", "wikipedia"], ["absent", "slow", "lagging", "alpha"])
+    plan = roster.plan(catalogue, Search(query="q", **options), dict.fromkeys(out, "CAPTCHA"))
+    assert (plan.form(), list(plan.missing), plan.is_hopeless) == ({"engines": asked}, missing, is_hopeless)
