@@ -5,7 +5,7 @@ import pytest
 from webporter import loose, params
 from webporter.daemon import wiring
 from webporter.daemon.settings import Settings
-from webporter.search.backend import External
+from webporter.search.external import External
 from webporter.store.database import Database
 from webporter.store.snapshots import Snapshots
 
@@ -22,7 +22,7 @@ async def make_read(dns, tmp_path):
             settings = loose.build(Settings, usual | overrides)
             database = await Database.open(str(tmp_path / "cache.sqlite3"), settings.cache_max_bytes)
             stack.push_async_callback(database.close)
-            tls, backend = wiring.tls_context(settings), External(settings.searxng_url, is_healthy=None)
+            tls, backend = wiring.tls_context(settings), External(settings.searxng_url, searxng=None)
             reader = wiring.make_reader(stack, settings, tls, Snapshots(database), backend)
 
             async def read(url, **options):

@@ -92,7 +92,7 @@ async def test_an_origin_that_objects_to_markdown_is_asked_for_html(read, site):
 
 
 async def test_a_refusal_that_is_not_about_the_type_is_not_asked_again(read, site):
-    for status in (401, 410, 429, 503):
+    for status in (401, 410, 503):
         with pytest.raises(HttpStatus):
             await read(site.add(f"/{status}", negotiated(fixed(status))))
         assert len(site.seen(f"/{status}")) == 1

@@ -11,6 +11,7 @@ from webporter.daemon.startup import Startup
 from webporter.net import urls
 from webporter.net.fetch import Fetcher
 from webporter.net.guard import Guard
+from webporter.net.pacing import Pacer
 from webporter.net.policy import Policy
 from webporter.net.resolver import Resolver
 from webporter.net.robots import Robots
@@ -150,7 +151,8 @@ def make_reader(
     workers = Workers()
     stack.push_async_callback(workers.close)
     limits = Limits(settings.max_response_bytes, settings.max_document_bytes)
-    downloader = Downloader(fetcher, robots if settings.respect_robots else None, limits)
+    pacer = Pacer(settings.host_concurrency)
+    downloader = Downloader(fetcher, pacer, robots if settings.respect_robots else None, limits)
     timeout = settings.read_timeout
     versions = Versions(Sources(downloader, workers, timeout), workers, snapshots, timeout)
     return Reader(

@@ -1,7 +1,7 @@
 """Follows redirects, with every hop through the guard."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
-from contextlib import asynccontextmanager, contextmanager, nullcontext
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, nullcontext
 
 from webporter.errors import TooManyRedirects, UnsafeUrl
 from webporter.net import urls
@@ -14,6 +14,8 @@ _REDIRECTS = {301, 302, 303, 307, 308}
 
 # Called for each hop that the guard has passed: returns the request's headers, or raises to refuse it.
 Prepare = Callable[[Target], Awaitable[Mapping[str, str]]]
+# Given a hop's origin, and held for as long as its request lasts.
+Turn = Callable[[str], AbstractAsyncContextManager[object]]
 
 
 class Fetcher:
@@ -23,14 +25,17 @@ class Fetcher:
 
     @asynccontextmanager
     async def open(
-        self, target: Target, prepare: Prepare, hops: Sequence[str] = ()
+        self, target: Target, prepare: Prepare, hops: Sequence[str] = (), turn: Turn = nullcontext
     ) -> AsyncIterator[tuple[Response, list[str]]]:
         """Yield the final response, and `hops` with the redirects added. The caller sets the deadline."""
         redirects = list(hops)
         with _blamed_on("the page") if hops else nullcontext():
             pinned = await self._guard.pin(target)
         while True:
-            async with self._transport.get(pinned, await prepare(pinned.target)) as response:
+            async with (
+                turn(pinned.target.origin),
+                self._transport.get(pinned, await prepare(pinned.target)) as response,
+            ):
                 location = response.header("Location")
                 if response.status not in _REDIRECTS or not location:
                     yield response, redirects

@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 
 from webporter.errors import FetchFailed, HttpStatus, TooLarge
 from webporter.extract import media, obstacles
 from webporter.extract.document import Source
 from webporter.net.fetch import Fetcher
+from webporter.net.pacing import Pacer, Paused
 from webporter.net.robots import Robots
 from webporter.net.transport import Response
 from webporter.net.urls import Target
@@ -29,7 +31,6 @@ _REMEDIES = {
     403: "the site may bar programs or need a login, so try another source",
     404: "check the URL, or search for the page",
     410: "search for where the page went",
-    429: "wait before reading from this site again",
 }
 _CLASS_REMEDIES = {
     3: "it gave neither the page nor a redirect that can be followed, so try another source",
@@ -54,40 +55,58 @@ class Limits:
 
 
 class Downloader:
-    def __init__(self, fetcher: Fetcher, robots: Robots | None, limits: Limits) -> None:
+    def __init__(self, fetcher: Fetcher, pacer: Pacer, robots: Robots | None, limits: Limits) -> None:
         self._fetcher = fetcher
+        self._pacer = pacer
         self._robots = robots
         self._limits = limits
 
     async def download(
-        self, target: Target, stored: Snapshot | None, hops: Sequence[str], *, prefers_markdown: bool
+        self,
+        target: Target,
+        stored: Snapshot | None,
+        hops: Sequence[str],
+        *,
+        prefers_markdown: bool,
+        due: float,
     ) -> Download | None:
         """None if the site confirmed the stored version. `hops` are the URLs that led here."""
+        try:
+            return await self._negotiate(target, stored, hops, prefers_markdown, due)
+        except Paused as pause:
+            await self._pacer.wait_out(pause.origin, due)
+        return await self._negotiate(target, stored, hops, prefers_markdown, due)
+
+    async def _negotiate(
+        self, target: Target, stored: Snapshot | None, hops: Sequence[str], prefers_markdown: bool, due: float
+    ) -> Download | None:
         if prefers_markdown:
             try:
-                found = await self._get(target, stored, hops, _MARKDOWN_FIRST)
+                found = await self._get(target, stored, hops, _MARKDOWN_FIRST, due)
                 if not (found and media.is_markdown(found.source.content_type) and not found.source.body):
                     return found
             except HttpStatus as error:
                 if error.details["status"] not in _OBJECTIONS:
                     raise
-        return await self._get(target, stored, hops, _HTML_FIRST)
+        return await self._get(target, stored, hops, _HTML_FIRST, due)
 
     async def _get(
-        self, target: Target, stored: Snapshot | None, hops: Sequence[str], accept: str
+        self, target: Target, stored: Snapshot | None, hops: Sequence[str], accept: str, due: float
     ) -> Download | None:
         async def prepare(hop: Target) -> dict[str, str]:
             if self._robots:
                 await self._robots.check(hop)
             return {"Accept": accept, **_validators(stored, hop)}
 
-        async with self._fetcher.open(target, prepare, hops) as (response, redirects):
+        turn = partial(self._pacer.turn, due=due)
+        async with self._fetcher.open(target, prepare, hops, turn) as (response, redirects):
+            pause = self._pacer.heed(response.target.origin, response.status, response.header("Retry-After"))
             if response.status == HTTPStatus.NOT_MODIFIED and _validators(stored, response.target):
                 return None
             obstacles.check_headers(response.header)
             if not 200 <= response.status < 300:
                 await _check_for_challenge(response)
-                raise _status_error(response)
+                raise pause or _status_error(response)
             content_type = response.header("Content-Type")[:200]
             media.check_label(content_type)
             source = Source(response.target.href, content_type, await self._body(response, content_type))

@@ -1,6 +1,7 @@
 """Gets the best source of a page: a forge's raw file, the page that a stub points to, the site's Markdown."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ class Wish:
     options: Options
     prefers_markdown: bool
     stored: Snapshot | None
+    due: float  # When the time runs out, on the monotonic clock.
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,7 +53,7 @@ class Sources:
 
     async def _follow(self, target: Target, hops: Sequence[str], wish: Wish) -> Fetched | None:
         found = await self._downloader.download(
-            target, wish.stored, hops, prefers_markdown=wish.prefers_markdown
+            target, wish.stored, hops, prefers_markdown=wish.prefers_markdown, due=wish.due
         )
         if found is None:
             return None
@@ -72,8 +74,9 @@ class Sources:
 
     async def _alternate(self, page: Download, reference: str, wish: Wish) -> Fetched | None:
         target, hops = _hop(page, reference)
+        due = min(wish.due, time.monotonic() + self._alternate_seconds)
         async with asyncio.timeout(self._alternate_seconds):
-            found = await self._downloader.download(target, wish.stored, hops, prefers_markdown=True)
+            found = await self._downloader.download(target, wish.stored, hops, prefers_markdown=True, due=due)
         if found is None:
             return None
         document = await self._workers.run(

@@ -67,8 +67,8 @@ class Versions:
         # The cache is consulted inside the flight, or a twin could miss both. The flight has a deadline of
         # its own, or a stream of newcomers could keep a stalled fetch alive.
         async def load() -> Version:
-            async with deadline(self._timeout, target):
-                return await self._load(target, key, max_age, options)
+            async with deadline(self._timeout, target) as due:
+                return await self._load(target, key, max_age, options, due)
 
         version = await self._loads.join((key, max_age), lambda _: load(), unheard)
         if version.options == options:
@@ -77,7 +77,9 @@ class Versions:
             return replace(version, options=options, document=document)
         return await self.current(target, max_age, options, as_html=as_html)
 
-    async def _load(self, target: Target, key: str, max_age: float | None, options: Options) -> Version:
+    async def _load(
+        self, target: Target, key: str, max_age: float | None, options: Options, due: float
+    ) -> Version:
         stored = None
         if max_age is not None:
             with suppress(CacheFailed):
@@ -87,7 +89,7 @@ class Versions:
                 return Version(stored, "hit", options, document)
             stored = None
         # Extraction comes before storing, because a body that fails it is not to be cached.
-        if fetched := await self._sources.fetch(target, Wish(options, key == target.href, stored)):
+        if fetched := await self._sources.fetch(target, Wish(options, key == target.href, stored, due)):
             return await self._keep(key, fetched, options)
         if stored:
             confirmed = replace(stored, fetched_at=time.time())
@@ -95,7 +97,7 @@ class Versions:
                 await self._snapshots.confirm(confirmed)
             if document := await self._document(confirmed, options):
                 return Version(confirmed, "revalidated", options, document)
-        return await self._load(target, key, None, options)
+        return await self._load(target, key, None, options, due)
 
     async def _keep(self, key: str, fetched: Fetched, options: Options) -> Version:
         snapshot = await asyncio.to_thread(_snapshot, key, fetched.download)

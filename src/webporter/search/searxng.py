@@ -9,8 +9,6 @@ import re
 import ssl
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from email.utils import parsedate_to_datetime
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote_to_bytes
 
@@ -18,6 +16,7 @@ import aiohttp
 import msgspec
 from yarl import URL
 
+from webporter import retry_after
 from webporter.errors import SearchFailed
 from webporter.flights import Flights
 from webporter.progress import unheard
@@ -168,15 +167,6 @@ def _cause(error: aiohttp.ClientError) -> str:
     return "the connection broke"
 
 
-def _retry_after(header: str) -> float | None:
-    """It holds seconds or a date."""
-    with suppress(ValueError, OverflowError):
-        is_seconds = header.isdecimal()
-        seconds = float(header) if is_seconds else parsedate_to_datetime(header).timestamp() - time.time()
-        return min(max(seconds, _SHORTEST_PAUSE), _LONGEST_PAUSE)
-    return None
-
-
 def _authorization(instance: str) -> dict[str, str]:
     """The credentials' own bytes, as a browser sends them. aiohttp would insist on Latin-1."""
     url = URL(instance, encoded=True)
@@ -188,8 +178,9 @@ def _authorization(instance: str) -> dict[str, str]:
 
 def _refusal(instance: str, response: _Response) -> SearchFailed:
     status, headers, body = response
-    if status == 429 and (seconds := _retry_after(headers.get("Retry-After", ""))):
-        return throttled(instance, seconds)
+    pause = retry_after.seconds(headers.get("Retry-After", ""), _SHORTEST_PAUSE, _LONGEST_PAUSE)
+    if status == 429 and pause:
+        return throttled(instance, pause)
     if 300 <= status < 400:
         remedy = "a redirect is never followed, so set searxng_url to the instance's final address"
     else:
