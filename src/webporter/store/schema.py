@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import aiosqlite
 
+from webporter.store import fulltext
+
 MIGRATIONS = (
     """
     CREATE TABLE snapshots (
@@ -46,6 +48,35 @@ MIGRATIONS = (
     CREATE INDEX searches_by_age ON searches (stored_at);
     """,
     "ALTER TABLE documents ADD COLUMN details BLOB NOT NULL DEFAULT '{}'",
+    """
+    -- Which document stands for each page in the history. `id` is its row in `history_text`.
+    CREATE TABLE history (
+        id INTEGER PRIMARY KEY,
+        url TEXT NOT NULL UNIQUE,
+        final_url TEXT NOT NULL UNIQUE,
+        snapshot TEXT NOT NULL UNIQUE REFERENCES snapshots ON DELETE CASCADE,
+        options TEXT NOT NULL
+    );
+
+    CREATE VIRTUAL TABLE history_text USING fts5 (
+        title, url, content, tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M*'"
+    );
+    -- A removed page takes room until its part of the index is merged, so merge early.
+    INSERT INTO history_text (history_text, rank) VALUES ('automerge', 2);
+
+    CREATE TRIGGER history_added AFTER INSERT ON history BEGIN
+        INSERT INTO history_text (rowid, title, url, content)
+        SELECT new.id, searchable(title), new.url, searchable(content)
+        FROM documents WHERE snapshot = new.snapshot AND options = new.options;
+    END;
+    CREATE TRIGGER history_removed AFTER DELETE ON history BEGIN
+        DELETE FROM history_text WHERE rowid = old.id;
+    END;
+
+    INSERT OR IGNORE INTO history (url, final_url, snapshot, options)
+    SELECT replace(url, '#html', ''), final_url, id, options FROM snapshots JOIN documents ON snapshot = id
+    ORDER BY fetched_at DESC, instr(options, 'links=1'), length(content) DESC
+    """,
 )
 
 
@@ -67,5 +98,6 @@ async def prepare(connection: aiosqlite.Connection, migrations: Sequence[str] = 
         PRAGMA foreign_keys = ON;
         """
     )
+    await connection.create_function("searchable", 1, fulltext.searchable, deterministic=True)
     for number, script in enumerate(migrations[version:], version + 1):
         await connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
