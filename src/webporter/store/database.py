@@ -18,6 +18,8 @@ log = logging.getLogger(__name__)
 
 _IN_MEMORY_BYTES = 32 << 20
 _CORRUPT = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+_CROWDED = 0.8
+_INDEX_COMMAND = "INSERT INTO history_text (history_text) VALUES (?)"
 _LEAST_RECENT = """
     SELECT * FROM (SELECT used_at, id, NULL FROM snapshots ORDER BY used_at LIMIT 1)
     UNION ALL SELECT * FROM (SELECT stored_at, NULL, key FROM searches ORDER BY stored_at LIMIT 1)
@@ -38,6 +40,7 @@ class Database:
         self._turn = asyncio.Lock()  # Tasks share the connection, and must not see each other's drafts.
         self._used: dict[str, float] = {}
         self._replacement: asyncio.Task[None] | None = None
+        self._most_pages = 0  # Since the index was last compacted.
         self.max_bytes = max_bytes
         self.problem: str | None = None
 
@@ -59,10 +62,12 @@ class Database:
             log.warning("%s", error)
         await self._connection.close()
 
-    async def row(self, query: str, *values: object) -> tuple[Any, ...] | None:
+    async def rows(self, query: str, *values: object) -> list[tuple[Any, ...]]:
         async with self._exclusively():
-            rows = await self._connection.execute_fetchall(query, values)
-        return next(map(tuple, rows), None)
+            return list(map(tuple, await self._connection.execute_fetchall(query, values)))
+
+    async def row(self, query: str, *values: object) -> tuple[Any, ...] | None:
+        return next(iter(await self.rows(query, *values)), None)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[aiosqlite.Connection]:
@@ -104,6 +109,7 @@ class Database:
         async with self.transaction() as connection:
             snapshots = await connection.execute("DELETE FROM snapshots")
             searches = await connection.execute("DELETE FROM searches")
+            await connection.execute(_INDEX_COMMAND, ("rebuild",))  # Or the pages' words would stay in it.
         await self.row("PRAGMA wal_checkpoint(TRUNCATE)")
         return {"snapshots": snapshots.rowcount, "searches": searches.rowcount}
 
@@ -138,6 +144,9 @@ class Database:
         await self._attach(_replace)
 
     async def _size(self) -> int:
+        # FTS5 holds its latest changes in memory until a commit or a savepoint.
+        await self._connection.execute("SAVEPOINT measuring")
+        await self._connection.execute("RELEASE measuring")
         [(size,)] = await self._connection.execute_fetchall(
             "SELECT (page_count - freelist_count) * page_size "
             "FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
@@ -148,6 +157,8 @@ class Database:
         """Return how many entries went."""
         evicted = 0
         while await self._size() > self.max_bytes:
+            if await self._compact_if_crowded():
+                continue
             if not (rows := await self._connection.execute_fetchall(_LEAST_RECENT)):
                 break
             [(_, snapshot, search)] = rows
@@ -155,6 +166,19 @@ class Database:
             await self._connection.execute("DELETE FROM searches WHERE key = ?", (search,))
             evicted += 1
         return evicted
+
+    async def _compact_if_crowded(self) -> bool:
+        """A removed page's words take twice their room until FTS5 merges them away, which usually keeps up.
+
+        When it does not, they crowd out live pages. Compacting costs too much to do before that shows.
+        """
+        [(pages,)] = await self._connection.execute_fetchall("SELECT count(*) FROM history")
+        is_crowded: bool = pages < _CROWDED * self._most_pages
+        if is_crowded:
+            await self._connection.execute(_INDEX_COMMAND, ("optimize",))
+        if is_crowded or pages > self._most_pages:
+            self._most_pages = pages
+        return is_crowded
 
 
 def _is_corruption(error: sqlite3.Error) -> bool:

@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from webporter.store import history
 from webporter.store.database import CacheFailed, Database
 
 _COLUMNS = "id, url, final_url, redirects, status, content_type, etag, last_modified, size, fetched_at"
@@ -81,10 +82,12 @@ class Snapshots:
             )
             await connection.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", (snapshot.id, body))
             await connection.execute(_ADD_DOCUMENT, (snapshot.id, options, *document))
+            await history.enter(connection, snapshot.id)
 
     async def add_document(self, snapshot: str, options: str, document: Rendering) -> None:
         async with self._database.transaction() as connection:
             await connection.execute(_ADD_DOCUMENT, (snapshot, options, *document))
+            await history.enter(connection, snapshot)
 
     async def confirm(self, snapshot: Snapshot) -> None:
         """Record that the site still had this version at `fetched_at`."""
@@ -92,6 +95,7 @@ class Snapshots:
             await connection.execute(
                 "UPDATE snapshots SET fetched_at = ? WHERE id = ?", (snapshot.fetched_at, snapshot.id)
             )
+            await history.enter(connection, snapshot.id)
 
     async def _find(self, condition: str, value: str) -> Snapshot | None:
         row = await self._database.row(f"SELECT {_COLUMNS} FROM snapshots WHERE {condition}", value)
