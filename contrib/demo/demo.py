@@ -181,12 +181,29 @@ def search(site: Server, searxng: Server) -> None:
     confirm("another client's 'Tidepool  retry delay?' was answered from the cache", is_shared)
 
 
+def search_and_read(site: Server) -> None:
+    step("The same search with --read: one call from the question to the passages that answer it.")
+    found = show("webporter search 'tidepool retry delay' --read 1 --limit 1 --text").stdout
+    print()
+    confirm("the hit came with passages of its page", "[offset " in found)
+    confirm("the site was not asked again", site.paths.count("/retries.html") == 1)
+
+
+def recall(site: Server, searxng: Server) -> None:
+    step("The history finds what any client has read, without the network.")
+    requests = len(site.paths + searxng.paths)
+    found = show("webporter history 'payments key' --limit 1 --text").stdout
+    print()
+    confirm("it names the page and its snapshot", f"{site.url}/retries.html" in found and "snapshot" in found)
+    confirm("no server was asked", len(site.paths + searxng.paths) == requests)
+
+
 def count_the_work() -> None:
     step("One daemon did all of that.")
     show("webporter status")
     print()
     counters = json.loads(run("webporter status --json").stdout)["counters"]
-    confirm("it counted every client's calls", counters["reads"] > CLIENTS and counters["searches"] == 2)
+    confirm("it counted every client's calls", counters["reads"] > CLIENTS and counters["searches"] == 3)
 
 
 def main() -> None:
@@ -205,6 +222,8 @@ def main() -> None:
         read_less(site)
         refuse_a_private_address(private)
         search(site, searxng)
+        search_and_read(site)
+        recall(site, searxng)
         count_the_work()
     print("\nThe daemon is stopped and its temporary folder is gone.")
 

@@ -13,6 +13,7 @@ Phrase = Annotated[str, Meta(max_length=2000)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=100)]
 DomainName = Annotated[Domain, Meta(extra={"expected": "a domain such as example.com"})]
 Domains = Annotated[tuple[DomainName, ...], Meta(max_length=100)]
+Limit = Annotated[int, Meta(ge=1, le=50, description="The most results to return")]
 MaxChars = Annotated[int, Meta(ge=1, le=5_000_000)]
 Language = Annotated[
     str,
@@ -32,7 +33,7 @@ class Params(Struct, frozen=True, kw_only=True):
 
 class Search(Params, frozen=True, kw_only=True):
     query: Annotated[str, Meta(max_length=2000, description="What to search for")]
-    limit: Annotated[int, Meta(ge=1, le=50, description="The most results to return")] = 8
+    limit: Limit = 8
     page: Annotated[int, Meta(ge=1, le=100, description="Which page of the engines' results")] = 1
     categories: Annotated[Names, Meta(description="SearXNG categories to ask; not with engines")] = ()
     engines: Annotated[Names, Meta(description="SearXNG engines to ask; not with categories")] = ()
@@ -45,7 +46,13 @@ class Search(Params, frozen=True, kw_only=True):
     ] = None
     allowed_domains: Annotated[Domains, Meta(description="Keep only results under these domains")] = ()
     blocked_domains: Annotated[Domains, Meta(description="Drop results under these domains")] = ()
+    read: Annotated[int, Meta(ge=0, le=10, description="Add matching passages from this many top hits")] = 0
     fresh: Annotated[bool, Meta(description="Ask the engines even if the cache has an answer")] = False
+
+
+class History(Params, frozen=True, kw_only=True):
+    query: Annotated[str, Meta(description="What to look for in the pages already read")]
+    limit: Limit = 8
 
 
 class Read(Params, frozen=True, kw_only=True):

@@ -1,8 +1,8 @@
-"""The results of `read`, `search` and `engines`."""
+"""The results of `read`, `search`, `history` and `engines`."""
 
-from typing import Literal
+from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import UNSET, Struct, UnsetType
 
 
 class Notice(Struct, frozen=True):
@@ -46,6 +46,12 @@ class Hit(Struct, frozen=True, kw_only=True):
     engines: list[str]
     score: float
     relevance: float | None = None
+    # A hit that was read has one of these two.
+    passages: list[str] | UnsetType = UNSET
+    error: dict[str, Any] | UnsetType = UNSET
+    # One from the history has both of these.
+    snapshot: str | UnsetType = UNSET
+    fetched_at: str | UnsetType = UNSET
 
 
 class Found(Struct, kw_only=True):

@@ -27,13 +27,13 @@ def found(fake_daemon):
 def test_every_flag_reaches_the_daemon_as_a_valid_parameter(cli, fake_daemon):
     flags = (
         "--limit 3 --page 2 --category it --engine a --engine b --language de --time week --safe-search 0 "
-        "--allow-domain a.example --block-domain b.example --fresh --session s"
+        "--allow-domain a.example --block-domain b.example --read 2 --fresh --session s"
     )
     cli("search", "two", "words", *flags.split())
     assert loose.build(params.Search, fake_daemon.calls["search"]) == params.Search(
         query="two words", limit=3, page=2, categories=("it",), engines=("a", "b"), language="de",
         time_range="week", safe_search=0, allowed_domains=("a.example",), blocked_domains=("b.example",),
-        fresh=True, session="s", progress=True,
+        read=2, fresh=True, session="s", progress=True,
     )  # fmt: skip
 
 
@@ -69,3 +69,26 @@ def test_a_refused_parameter_is_named_by_its_flag(cli, fake_daemon):
     fake_daemon.answers["search"] = InvalidParams("the parameter time_range is wrong", parameter="time_range")
     run = cli("search", "q", "--time", "hour")
     assert (run.status, run.json["error"]["message"]) == (2, "--time is wrong")
+
+
+ADDITIONS = {
+    "passages": ({"passages": ["[offset 9]\n\n2. Step", "More"]}, ["\n   2. Step\n", "\n   More\n"]),
+    "error": ({"error": {"kind": "timeout", "message": "too slow"}}, ["timeout", "too slow"]),
+    "snapshot": ({"snapshot": "c0ffee", "fetched_at": "2025-01-02T03:04"}, ["c0ffee", "2025-01-02"]),
+}
+
+
+@pytest.mark.parametrize(("fields", "shown"), ADDITIONS.values(), ids=list(ADDITIONS))
+def test_text_shows_what_else_a_hit_has(cli, fake_daemon, fields, shown):
+    fake_daemon.answers["search"] = FOUND | {"results": [HIT | fields]}
+    text = cli("search", "q", "--text").stdout
+    assert [part for part in shown if part not in text] == []
+
+
+def test_history_takes_any_words_and_answers_as_search_does(cli, fake_daemon):
+    fake_daemon.answers["history"] = FOUND
+    assert cli("history", "--limit", 3, "--", "git", "--find", "-x").json == FOUND
+    request = loose.build(params.History, fake_daemon.calls["history"])
+    assert (request.query, request.limit) == ("git --find -x", 3)
+    fake_daemon.answers["history"] = InvalidParams("wrong")
+    assert cli("history", "q").json["error"]["kind"] == "invalid_params"

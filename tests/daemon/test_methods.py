@@ -9,20 +9,22 @@ from webporter.daemon import wiring
 from webporter.daemon.listener import listening
 from webporter.daemon.server import Server
 from webporter.daemon.startup import Startup
+from webporter.errors import EnginesBlocked
 from webporter.paths import setting_variables
 
+from support.fake_searxng import FakeSearxng, reply
 from support.instance import until
 
 # Add to this list; never remove.
 METHODS = """
     search read status hello lease.acquire lease.release backend.up backend.stop backend.logs backend.update
-    cache.stats cache.clear shutdown cancel rpc.discover engines
+    cache.stats cache.clear shutdown cancel rpc.discover engines history
 """
 
 
 @pytest.fixture
 async def rpc(inside, site, monkeypatch):
-    """The whole daemon in this process, with an external SearXNG that is never searched."""
+    """The whole daemon in this process, with `site` as its external SearXNG."""
     monkeypatch.setenv("WEBPORTER_SEARXNG_URL", site.url)
     async with AsyncExitStack() as stack:
         methods = await wiring.assemble(stack, Startup.read(inside.paths), asyncio.Event())
@@ -92,3 +94,20 @@ async def test_a_lease_ends_on_release_at_its_ttl_or_with_its_connection(rpc, in
     other.close()
     await until(only_ours_is_left)
     assert [await rpc.call("lease.release", id=lease["id"]) for _ in range(2)] == [True, False]
+
+
+async def test_a_search_reads_its_hits_and_the_history_outlasts_the_engines(rpc, site, make_site):
+    searxng, pages = FakeSearxng(site), await make_site()
+    searxng.reply = reply(url := pages.add("/", "Tombstones are swept hourly.", "text/plain"))
+    [hit] = (await rpc.call("search", query="tombstones", read=1))["results"]
+    assert "swept hourly" in hit["passages"][0]
+    assert "passages" not in (await rpc.call("search", query="tombstones"))["results"][0]
+
+    searxng.reply = reply(failed=searxng.engines)
+    for query, matches in {"swept tombstones": 1, "hourly train times": None}.items():
+        with pytest.raises(EnginesBlocked) as caught:
+            await rpc.call("search", query=query)
+        assert caught.value.details["engines"]
+        assert caught.value.details.get("history_matches") == matches
+    [hit] = (await rpc.call("history", query="swept tombstones"))["results"]
+    assert (await rpc.call("read", url=hit["url"], snapshot=hit["snapshot"]))["final_url"] == url

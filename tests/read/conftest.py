@@ -28,6 +28,7 @@ async def make_read(dns, tmp_path):
             async def read(url, **options):
                 return await reader.read(params.Read(url=url, **options))
 
+            read.passages = reader.passages
             read.database = database
             return read
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 
 from webporter import __version__
-from webporter.cli.commands import COMMANDS, add_flags
+from webporter.cli.commands import COMMANDS, TAKING_ANY_VALUE, add_flags
 from webporter.errors import Error, InvalidParams
 
 TYPE_CHECKING = False
@@ -40,10 +40,10 @@ class _Parser(argparse.ArgumentParser):
 
 class CommandLine:
     def __init__(self, words: list[str]) -> None:
-        self._words = list(words)
+        self._words = _with_values_joined(words)
         self._command = _take_command(self._words)
         self._parser = _command_parser(self._command) if self._command in COMMANDS else _overview_parser()
-        self.wants_json = self._command == "search" or "--json" in words
+        self.wants_json = self._command in ("search", "history") or "--json" in words
 
     def parse(self) -> argparse.Namespace:
         if self._command not in COMMANDS:
@@ -61,6 +61,15 @@ class CommandLine:
         parameter = error.details.get("parameter")
         if flag := self._parser.flag_for(parameter):
             error.message = error.message.replace(f"the parameter {parameter}", flag, 1)
+
+
+def _with_values_joined(words: list[str]) -> list[str]:
+    """argparse takes `-v` for a value only in `--section=-v`. After `--`, no word is a flag."""
+    joined: list[str] = []
+    for word in words:
+        is_value = joined and joined[-1] in TAKING_ANY_VALUE and "--" not in joined
+        joined.append(f"{joined.pop()}={word}" if is_value else word)
+    return joined
 
 
 def _take_command(words: list[str]) -> str:

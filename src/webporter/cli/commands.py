@@ -1,6 +1,6 @@
 """Every command with its flags. A flag's `dest` is the name of the parameter that it sets."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser
 
 
 class Command:
@@ -18,6 +18,7 @@ COMMANDS = {
         "Search the web, and print the results as JSON",
         'search "asyncio TaskGroup cancellation"',
         'search "wal checkpoint" --allow-domain sqlite.org --limit 3 --text',
+        'search "sqlite wal checkpoint starvation" --read 3 --text',
         "search -- -Wextra unused parameter",
     ),
     "read": Command(
@@ -27,6 +28,9 @@ COMMANDS = {
         "read https://docs.python.org/3/library/asyncio-task.html --section asyncio.gather",
         'read https://www.sqlite.org/wal.html --find "checkpoint starvation" --max-chars 2000',
         "read docs.python.org/3/whatsnew/ --links --max-chars 5000 --json",
+    ),
+    "history": Command(
+        "search:history", "Search the pages already read, offline", 'history "checkpoint starvation" --text'
     ),
     "status": Command("status:run", "Show the daemon, SearXNG and the cache", "status --json"),
     "doctor": Command("doctor:run", "Find what would keep search or read from working", "doctor"),
@@ -42,6 +46,9 @@ COMMANDS = {
     "service": Command("service:run", "Install or remove the systemd user units", "service install"),
 }
 
+# A manual's options are sections too, so the value of one of these may start with a dash.
+TAKING_ANY_VALUE = ("--section", "--find")
+
 _MODES = {
     "precision": "keep only what is surely content",
     "recall": "keep all that may be content",
@@ -50,12 +57,21 @@ _MODES = {
 
 
 def add_flags(command: str, parser: ArgumentParser) -> None:
-    add = parser.add_argument
     match command:
         case "search":
+            _add_query_flags(parser)
             _add_search_flags(parser)
+        case "history":
+            _add_query_flags(parser)
         case "read":
             _add_read_flags(parser)
+        case _:
+            _add_upkeep_flags(command, parser)
+
+
+def _add_upkeep_flags(command: str, parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    match command:
         case "status" | "doctor":
             add("--json", action="store_true", help="print JSON")
         case "engines":
@@ -75,14 +91,21 @@ def add_flags(command: str, parser: ArgumentParser) -> None:
             add("action", choices=["install", "uninstall"])
 
 
+def _add_query_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("query", nargs="+", metavar="QUERY", help="what to search for; put -- before a leading dash")
+    add("--limit", metavar="N", help="the most results, from 1 to 50 (default 8)")
+    add("--pretty", action="store_true", help="indent the JSON")
+    add("--text", action="store_true", help="print a numbered list instead of JSON")
+    add("--json", action="store_true", help="print JSON, which is the default")
+
+
 def _add_search_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
 
     def add_list(flag: str, dest: str, metavar: str, about: str) -> None:
         add(flag, dest=dest, metavar=metavar, action="append", help=f"{about}; may be repeated")
 
-    add("query", nargs="+", metavar="QUERY", help="what to search for; put -- before a leading dash")
-    add("--limit", metavar="N", help="the most results, from 1 to 50 (default 8)")
     add("--page", metavar="N", help="which page of the engines' results (default 1)")
     add_list("--category", "categories", "C", "ask a SearXNG category instead of the default engines")
     add_list("--engine", "engines", "E", "ask this engine, not with --category")
@@ -91,10 +114,8 @@ def _add_search_flags(parser: ArgumentParser) -> None:
     add("--safe-search", metavar="N", help="0 is off, 1 moderate, 2 strict")
     add_list("--allow-domain", "allowed_domains", "D", "keep only results under this domain")
     add_list("--block-domain", "blocked_domains", "D", "drop results under this domain")
+    add("--read", metavar="N", help="read the first N hits, up to 10, and add the passages that match")
     add("--fresh", action="store_true", help="ask the engines even if the cache has an answer")
-    add("--pretty", action="store_true", help="indent the JSON")
-    add("--text", action="store_true", help="print a numbered list instead of JSON")
-    add("--json", action="store_true", help="print JSON, which is the default")
 
 
 def _add_read_flags(parser: ArgumentParser) -> None:
@@ -114,17 +135,3 @@ def _add_read_flags(parser: ArgumentParser) -> None:
     add_view("--find", metavar="TEXT", help="only the passages that best match")
     add("--fresh", action="store_true", help="fetch the page even if the cache has it")
     add("--json", action="store_true", help="print the whole result as JSON")
-    _let_values_start_with_a_dash(parser, "--section", "--find")
-
-
-def _let_values_start_with_a_dash(parser: ArgumentParser, *flags: str) -> None:
-    """A manual's options are sections too, and argparse takes `-v` for a value only in `--section=-v`."""
-    parse = parser.parse_known_args
-
-    def parse_joined(words: list[str], namespace: Namespace | None = None) -> object:
-        joined: list[str] = []
-        for word in words:
-            joined.append(f"{joined.pop()}={word}" if joined and joined[-1] in flags else word)
-        return parse(joined, namespace)
-
-    parser.parse_known_args = parse_joined  # type: ignore[method-assign, assignment]

@@ -9,6 +9,9 @@ from webporter import __version__, params
 from webporter.daemon import openrpc
 from webporter.daemon.rpc import Caller, Method, Peer
 from webporter.daemon.startup import Startup
+from webporter.errors import EnginesBlocked
+from webporter.read import evidence
+from webporter.read.history import History
 from webporter.read.reader import Reader
 from webporter.results import EngineReport, Found, Page
 from webporter.search.backend import Backend
@@ -26,6 +29,7 @@ class Methods:
         self,
         startup: Startup,
         reader: Reader,
+        history: History,
         searcher: Searcher,
         checkup: Checkup,
         backend: Backend,
@@ -35,6 +39,7 @@ class Methods:
     ) -> None:
         self._startup = startup
         self._reader = reader
+        self._history = history
         self._searcher = searcher
         self._checkup = checkup
         self._backend = backend
@@ -46,6 +51,7 @@ class Methods:
         self.table = {
             "search": Method.of(self.search),
             "read": Method.of(self.read),
+            "history": Method.of(self.history),
             "engines": Method.of(self.engines),
             "status": Method.of(self.status),
             "hello": Method.of(self.hello),
@@ -68,15 +74,22 @@ class Methods:
 
     async def search(self, request: params.Search, caller: Caller) -> Found:
         """Search the web."""
-        found = await self._searcher.search(request, caller.session, caller.progress)
+        try:
+            found = await self._searcher.search(request, caller.session, caller.progress)
+        except EnginesBlocked as outage:
+            raise await self._history.mentioned_in(outage, request.query) from None
         self._counters.update(searches=1, cached_searches=found.cached)
-        return found
+        return await evidence.attach(found, request.read, self._reader.passages)
 
     async def read(self, request: params.Read, caller: Caller) -> Page:
         """Read a URL as Markdown."""
         page = await self._reader.read(request)
         self._counters.update(reads=1, cached_reads=page.cached)
         return page
+
+    async def history(self, request: params.History, caller: Caller) -> Found:
+        """Search the pages that have been read here, without the network."""
+        return await self._history.search(request.query, request.limit)
 
     async def engines(self, request: params.Engines, caller: Caller) -> EngineReport:
         """Describe each engine's health, or probe the engines and suggest a setting."""
@@ -121,7 +134,7 @@ class Methods:
             # How long each slow method can take, so that a client knows when to give a daemon up.
             "deadlines": {
                 "read": settings.read_timeout,
-                "search": warming + 2 * turn,  # The second is the reserves'.
+                "search": warming + 2 * turn + evidence.SECONDS,  # The second turn is the reserves'.
                 "engines": warming + len(PROBES) * turn,
                 **dict.fromkeys(["lease.acquire", "backend.up", "backend.update"], starting),
             },

@@ -18,6 +18,7 @@ from webporter.net.robots import Robots
 from webporter.net.transport import Transport
 from webporter.paths import Paths
 from webporter.read.download import Downloader, Limits
+from webporter.read.history import History
 from webporter.read.reader import Reader
 from webporter.read.sources import Sources
 from webporter.read.versions import Versions
@@ -38,6 +39,7 @@ from webporter.search.searcher import Searcher
 from webporter.search.searxng import Searxng
 from webporter.search.upstream import Upstream
 from webporter.store.database import Database
+from webporter.store.history import Index
 from webporter.store.searches import Searches
 from webporter.store.snapshots import Snapshots
 
@@ -70,7 +72,8 @@ async def assemble(stack: AsyncExitStack, startup: Startup, stopping: asyncio.Ev
         floor=settings.relevance_floor,
     )
     reader = make_reader(stack, settings, tls, Snapshots(database), backend)
-    return Methods(startup, reader, searcher, Checkup(upstream, roster), backend, gate, database, stopping)
+    history, checkup = History(Index(database)), Checkup(upstream, roster)
+    return Methods(startup, reader, history, searcher, checkup, backend, gate, database, stopping)
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext:

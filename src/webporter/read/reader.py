@@ -16,7 +16,7 @@ from webporter.read.deadline import deadline
 from webporter.read.versions import Version, Versions
 from webporter.read.workers import Workers
 from webporter.results import Notice, Page
-from webporter.views import section, view
+from webporter.views import find, section, view
 from webporter.views.view import Ask, View
 
 
@@ -47,6 +47,15 @@ class Reader:
             if ask.is_plain:
                 return _page(request, version, view.of(version.document, ask))
             return _page(request, version, await self._workers.run(view.of, version.document, ask))
+
+    async def passages(self, url: str, query: str, max_chars: int) -> list[str]:
+        """What `find` shows of the whole page, one passage at a time."""
+        target = urls.parse_typed(url)
+        self._guard.check(target)
+        async with deadline(self._timeout, target):
+            version = await self._versions.current(target, self._ttl, Options())
+            excerpts = await self._workers.run(find.excerpts, version.document, query, max_chars)
+        return [excerpt.text for excerpt in excerpts]
 
     def _ask(self, request: params.Read) -> Ask:
         if request.outline + bool(request.section) + bool(request.find) > 1:

@@ -1,0 +1,169 @@
+"""The history over a real cache file. Its pages are stored directly, which needs no site."""
+
+import random
+from itertools import count
+
+import aiosqlite
+import pytest
+
+from webporter.read.history import History
+from webporter.store import schema
+from webporter.store.database import Database
+from webporter.store.history import Index
+from webporter.store.snapshots import Rendering, Snapshot, Snapshots
+
+
+class Cache:
+    def __init__(self, database):
+        self.database, self.snapshots = database, Snapshots(database)
+        self._clock = count()
+
+    async def add(self, url, content, title="", final_url=None):
+        now = next(self._clock)
+        snapshot = Snapshot(f"s{now}", url, final_url or url, [], 200, "", "", "", 0, now)
+        await self.snapshots.add(snapshot, b"", "links=0", Rendering("raw", title, content, b"{}"))
+        return snapshot.id
+
+    async def hits(self, query, limit=50):
+        return (await History(Index(self.database)).search(query, limit)).results
+
+    async def urls(self, query):
+        return [hit.url for hit in await self.hits(query)]
+
+
+@pytest.fixture
+async def make_cache(tmp_path):
+    databases = []
+
+    async def make(max_bytes=1 << 20):
+        databases.append(await Database.open(str(tmp_path / "cache"), max_bytes))
+        return Cache(databases[-1])
+
+    yield make
+    for database in databases:
+        await database.close()
+
+
+@pytest.fixture
+async def cache(make_cache):
+    return await make_cache()
+
+
+MATCHES = {
+    "unbalanced": ('tombstone "sweeper (hour', "The tombstone sweeper"),
+    "operators": ("NOT sweeper AND NEAR(", "The sweeper"),
+    "column-filter": ("title:sweeper^ -x*", "The sweeper"),
+    "sql": ("'; DROP TABLE history; --", "drop a table"),
+    "nul": ("sweeper\0x", "The sweeper"),
+    "endings": ("retries", "It retried"),
+    "accents": ("CAFE", "İlk Café"),
+    "call": ("asyncio.gather(*tasks)", "await asyncio.gather(a)"),
+    "words-for-a-name": ("task group", "a TaskGroup"),
+    "name-for-words": ("maxRetryCount", "set max_retry_count"),
+    "only-common-words": ("to be", "to be, or not"),
+    "after-an-emoji": ("warning", "⚠️Warning"),
+    "chinese": ("如何配置连接池", "数据库的连接池很重要"),
+    "one-character": ("猫", "吾輩は猫である"),
+    "latin-inside-japanese": ("sqlite", "これはSQLiteです"),
+    "korean": ("검색", "검색을 합니다"),
+    "thai": ("ค้นหา", "การค้นหาข้อมูล"),
+    "hindi": ("किताब", "यह किताब है"),
+    "russian": ("ОЧЕРЕДЬ", "эта очередь"),
+    "very-long": (" ".join(f"w{n}" for n in range(9000)), "w3"),
+}
+
+
+@pytest.mark.parametrize(("query", "text"), MATCHES.values(), ids=list(MATCHES))
+async def test_any_text_finds_its_page_and_the_snippet_shows_the_place(cache, query, text):
+    filler = "Lorem ipsum. 接着连 कातिब. " * 40
+    snapshot = await cache.add("wanted", f"{filler}{text} {filler}")
+    await cache.add("other", filler)
+    [hit] = await cache.hits(query)
+    assert (hit.url, hit.snapshot) == ("wanted", snapshot)
+    assert text in hit.snippet
+    assert len(hit.snippet) <= 302
+
+
+async def test_a_query_without_words_finds_nothing(cache):
+    await cache.add("page", 'a * && " _ b')
+    assert [await cache.urls(query) for query in ("*", "&&", '"', "_", " ", "\ud800")] == [[]] * 6
+
+
+RANKINGS = {
+    "all-words-over-much-of-one": (("", "wal files rotate " + "x " * 30), ("", "wal " * 30)),
+    "neighbours": (("", "wal files x y"), ("", "files x y wal")),
+    "title": (("WAL files", "x y"), ("x y", "wal files")),
+    "focus": (("", "wal files"), ("", "wal files " + "x " * 500)),
+}
+
+
+@pytest.mark.parametrize(("better", "worse"), RANKINGS.values(), ids=list(RANKINGS))
+async def test_the_better_page_comes_first_though_it_is_older(cache, better, worse):
+    for url, (title, content) in {"better": better, "worse": worse, "unrelated": ("", "the end")}.items():
+        await cache.add(url, content, title)
+    first, second = await cache.hits("the wal files")
+    assert (first.url, second.url) == ("better", "worse")
+    assert 1 == first.score > second.score
+    assert await cache.hits("the wal files", limit=1) == [first]
+
+
+async def test_the_snippet_is_where_most_of_the_words_meet(cache):
+    await cache.add("page", "A lease. " * 99 + "\nThe lease expires.\n" + "It expires. " * 99)
+    assert (await cache.hits("lease expires"))[0].snippet.count("The lease expires.") == 1
+
+
+SAME_PAGES = {"changed": ("a", "a"), "as-html": ("a#html", "a.html"), "by-another-url": ("b", "a")}
+
+
+@pytest.mark.parametrize(("url", "final_url"), SAME_PAGES.values(), ids=list(SAME_PAGES))
+async def test_a_page_has_one_entry_which_is_its_latest_version(cache, url, final_url):
+    old = await cache.add("a", "lease before")
+    new = await cache.add(url, "lease after", final_url=final_url)
+    await cache.snapshots.add_document(old, "links=0 full", Rendering("raw", "", "lease before, too", b"{}"))
+    assert [(hit.url, hit.snapshot) for hit in await cache.hits("lease")] == [(url[0], new)]
+    assert await cache.urls("too") == []
+
+
+async def test_text_that_another_mode_adds_is_found_but_not_the_urls_of_links(cache):
+    snapshot = await cache.add("a", "lease")
+    for options, text in {"links=0 full": "lease footer", "links=1": "[lease](elsewhere)"}.items():
+        await cache.snapshots.add_document(snapshot, options, Rendering("raw", "", text, b"{}"))
+    assert (await cache.urls("footer"), await cache.urls("elsewhere")) == (["a"], [])
+
+
+async def test_the_index_keeps_to_the_bound_and_forgets_what_is_evicted_or_cleared(make_cache, tmp_path):
+    cache, noise = await make_cache(1 << 20), random.Random(0)
+    empty = (await cache.database.stats())["bytes"]
+    for number in range(40):
+        await cache.add(str(number), "tombstone " + noise.randbytes(10_000).hex(" ", 4))
+        stats = await cache.database.stats()
+        assert stats["bytes"] <= 1 << 20
+        assert stats["pages"] >= min(number, 7)  # A dozen fit, and dead words must not take their room.
+    for reopened in (False, True):
+        cache = await make_cache(400_000) if reopened else cache
+        pages = (await cache.database.stats())["pages"]
+        assert 1 < pages < 40
+        assert sorted(map(int, await cache.urls("tombstone"))) == list(range(40 - pages, 40))
+    await cache.database.clear()
+    assert await cache.urls("tombstone") == []
+    assert (await cache.database.stats())["bytes"] == empty
+    assert b"tombston" not in (tmp_path / "cache").read_bytes()
+
+
+@pytest.mark.parametrize("version", [1, 2])
+async def test_the_pages_of_an_earlier_format_are_indexed(make_cache, tmp_path, version):
+    rows = [("old", "a", 1, "lease before"), ("new", "a", 2, "lease 连接池"), ("html", "b#html", 3, "lease")]
+    async with aiosqlite.connect(tmp_path / "cache", isolation_level=None) as connection:
+        await schema.prepare(connection, schema.MIGRATIONS[:version])
+        for name, url, fetched_at, content in rows:
+            await connection.execute(
+                "INSERT INTO snapshots VALUES (?1, ?2, ?2, '[]', 200, '', '', '', 0, ?3, ?3)",
+                (name, url, fetched_at),
+            )
+            await connection.executemany(
+                "INSERT INTO documents (snapshot, options, engine, title, content) VALUES (?, ?, '', '', ?)",
+                [(name, "links=1", f"[{content}](elsewhere)"), (name, "links=0", content)],
+            )
+    cache = await make_cache()
+    assert {hit.url: hit.snapshot for hit in await cache.hits("lease")} == {"a": "new", "b": "html"}
+    assert (await cache.urls("连接"), await cache.urls("before elsewhere")) == (["a"], [])
