@@ -1,6 +1,6 @@
 PYTHON ?= python3
 PREFIX ?= $(HOME)/.local
-EXTRAS ?=
+EXTRAS ?= embedded
 BIN := .venv/bin
 READY := .venv/.ready
 
