@@ -51,6 +51,7 @@ async def test_status_does_not_wait_for_a_silent_instance(advance):
 
 COOL_DOWNS = {
     "broken": ({"status": 502}, 60),
+    "limiter": ({"status": 429}, 60),
     "throttled": ({"status": 429, "headers": {"Retry-After": "600"}}, 600),
 }
 
@@ -74,4 +75,15 @@ async def test_a_cooling_instance_is_still_the_last_resort(make_search, external
     await search("first")
     FakeSearxng(site)
     upstream.site.add("/search", status=502)
+    assert (await search("second")).results
+
+
+async def test_one_instances_long_pause_never_stops_the_searches_of_another(
+    make_search, external, site, upstream
+):
+    FakeSearxng(site).site.add("/search", status=429, headers={"Retry-After": "600"})
+    search = make_search(external(site.url, upstream.url))
+    await search("first")
+    with pytest.raises(SearchFailed, match="mistyped"):
+        await search(engines="mistyped")
     assert (await search("second")).results

@@ -142,16 +142,16 @@ PAUSES = {
     "for-ever": ("9" * 400, 3600),
     "past-date": ("Wed, 21 Oct 2015 07:28:00 GMT", 1),
     "distant-date": ("Fri, 01 Jan 2999 00:00:00 GMT", 3600),
-    "nonsense": ("soon", None),
+    "nonsense": ("soon", 5),
 }
 
 
 @pytest.mark.parametrize(("header", "seconds"), PAUSES.values(), ids=list(PAUSES))
 async def test_a_429_says_how_long_to_pause(client, site, header, seconds):
     site.add("/search", status=429, headers={"Retry-After": header})
-    with pytest.raises(SearchFailed) as caught:
+    with pytest.raises(Throttled) as caught:
         await client.search(site.url, FORM)
-    assert (caught.value.seconds if isinstance(caught.value, Throttled) else None) == seconds
+    assert (caught.value.seconds, caught.value.is_guess) == (seconds, header == "soon")
 
 
 async def test_each_engines_time_is_read_from_the_header(client, site, recorded):

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from aiohttp import web
 
-from webporter.errors import Busy
+from webporter.errors import Busy, SearchFailed
 
 from support.fake_searxng import reply
 from support.instance import until
@@ -50,3 +50,14 @@ async def test_repeated_pauses_share_one_queue_time(search, upstream, gate, adva
     with pytest.raises(Busy):
         await task
     assert (len(upstream.searches), gate.running, gate.waiting) == (2, 0, 0)
+
+
+async def test_a_429_that_names_no_time_fails_and_holds_back_the_rest(search, upstream, gate, advance):
+    throttle(upstream, "")
+    with pytest.raises(SearchFailed, match="limiter"):
+        await search("first")
+    second = asyncio.create_task(search("second"))
+    await until(lambda: gate.waiting or second.done())
+    assert len(upstream.searches) == 1
+    await advance(6)
+    assert (await second).results

@@ -16,6 +16,7 @@ T = TypeVar("T")
 
 _PROBE_SECONDS = 2
 _COOL_DOWN_SECONDS = 60
+_BRIEF_PAUSE = 10
 
 
 class External(Containerless):
@@ -64,7 +65,8 @@ class External(Containerless):
         try:
             return await question(instance)
         except Throttled as error:
-            self._closed_until[instance] = self._cools_until[instance] = now() + error.seconds
+            self._closed_until[instance] = now() + error.seconds
+            self._cools_until[instance] = now() + (_COOL_DOWN_SECONDS if error.is_guess else error.seconds)
             raise
         except SearchFailed as error:
             if error.details.get("status") != 400:  # That is the search's fault.
@@ -86,8 +88,12 @@ class External(Containerless):
 
 def _joint_failure(failures: Mapping[str, Error]) -> Error:
     message = "every instance failed:" + "".join(f"\n{url}: {error}" for url, error in failures.items())
-    if waits := [error.seconds for error in failures.values() if isinstance(error, Throttled)]:
-        return Throttled(message, min(waits))
+    if refusals := [error for error in failures.values() if isinstance(error, Throttled)]:
+        soonest = min(refusals, key=lambda error: error.seconds)
+        # A pause stops every search, so a long one is wrong while another instance may serve the next.
+        if len(refusals) == len(failures) or soonest.seconds <= _BRIEF_PAUSE:
+            return Throttled(message, soonest.seconds, is_guess=soonest.is_guess)
+        return SearchFailed(message)
     # The search itself is at fault only if every instance says so.
     chief = min(failures.values(), key=lambda error: isinstance(error, InvalidParams))
     return type(chief)(message, **chief.details)

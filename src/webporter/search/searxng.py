@@ -30,6 +30,7 @@ T = TypeVar("T")
 _LONGEST_REPLY = 8 << 20
 _CATALOGUE_SECONDS = 60
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1, 3600
+_USUAL_PAUSE = 5  # After a 429 that names no time.
 _ENGINE_TIMING = re.compile(r"\btotal_\d+_([^;,]+);dur=(\d{1,9}(?:\.\d+)?)")
 
 
@@ -191,4 +192,7 @@ def _refusal(instance: str, response: _Response) -> SearchFailed:
             404: "check that searxng_url is the instance's root",
             429: "its limiter is on; wait, or set server.limiter to false in its settings.yml",
         }.get(status, "try again, or look at its logs")
-    return SearchFailed(f"SearXNG at {shown(instance)} answered {status}; {remedy}", status=status)
+    message = f"SearXNG at {shown(instance)} answered {status}; {remedy}"
+    if status == 429:
+        return Throttled(message, _USUAL_PAUSE, is_guess=True)
+    return SearchFailed(message, status=status)

@@ -9,11 +9,12 @@ from webporter.search.reply import Reply
 
 
 class Throttled(SearchFailed):
-    """The instance wants no request for so many seconds."""
+    """The instance wants no request for so many seconds. If it did not say how many, they are a guess."""
 
-    def __init__(self, message: str, seconds: float) -> None:
+    def __init__(self, message: str, seconds: float, *, is_guess: bool = False) -> None:
         super().__init__(message, status=429)
         self.seconds = seconds
+        self.is_guess = is_guess
 
 
 class Source(Protocol):

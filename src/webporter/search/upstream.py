@@ -72,6 +72,8 @@ class Visit:
                         return await self.look(question)
                     except Throttled as error:
                         self._gate.pause(error.seconds)  # Before the slot passes to the next in line.
+                        if error.is_guess:  # SearXNG's own limiter, which no short wait would satisfy.
+                            raise
                         refusal = error
             except TimeoutError:
                 if refusal is None:
