@@ -67,6 +67,13 @@ async def test_options_reach_the_engines_that_support_them(search, site):
     assert not site.seen("/mojeek")
 
 
+async def test_a_category_leaves_out_the_engines_that_would_ignore_the_time_range(search, site, monkeypatch):
+    for name in ENGINES["text"].keys() - {"duckduckgo", "mojeek"}:
+        monkeypatch.delitem(ENGINES["text"], name)
+    assert (await search(categories="general", time_range="week")).results
+    assert not site.seen("/mojeek")
+
+
 async def test_finding_nothing_may_be_a_block_and_is_not_cached(search, site):
     site.add("/duckduckgo", status=429)
     site.add("/mojeek", "<p>Nothing.</p>")

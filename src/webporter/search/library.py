@@ -58,7 +58,7 @@ class Library:
 
     async def search(self, instance: str, form: Mapping[str, str]) -> Reply:
         """One call for each engine: asked for several, ddgs does not say which found what, or failed."""
-        names = form["engines"].split(",") if "engines" in form else _CATALOGUE.members(["general"])
+        names = _engines(form)
         pages: dict[str, list[Result]] = {name: [] for name in names}
         failures: dict[str, str] = {}
         milliseconds: dict[str, float] = {}
@@ -104,6 +104,18 @@ class Library:
                 raise _EngineFailed(reason) from error
             return []
         return [Result(url=r["href"], title=r["title"], content=r["body"], engines=(name,)) for r in rows]
+
+
+def _engines(form: Mapping[str, str]) -> list[str]:
+    """Like SearXNG, leave out those of the category that would ignore the page or the time range."""
+    if "engines" in form:
+        return form["engines"].split(",")
+    return [
+        engine.name
+        for engine in _CATALOGUE.engines
+        if (engine.paging or form["pageno"] == "1")
+        and (engine.time_range_support or "time_range" not in form)
+    ]
 
 
 def _options(form: Mapping[str, str]) -> dict[str, object]:
