@@ -99,8 +99,8 @@ def make_search(gate, health, roster, cache):
     def make(backend, gate=gate, floor=0):
         searcher = Searcher(Upstream(backend, gate, health, 60), roster, cache, origin="", floor=floor)
 
-        async def search(query="lease", **options):
-            return await searcher.search(loose.build(Search, {"query": query, **options}), "me", unheard)
+        async def search(query="lease", session="me", **options):
+            return await searcher.search(loose.build(Search, {"query": query, **options}), session, unheard)
 
         return search
 

@@ -51,6 +51,18 @@ class Traffic(RuleBasedStateMachine):
     def cancel(self, data):
         self.leave([data.draw(st.sampled_from(self.waiting))])
 
+    @precondition(lambda self: self.waiting)
+    @rule(data=st.data(), session=SESSIONS)
+    def offer(self, data, session):
+        ticket = data.draw(st.sampled_from(self.waiting))
+        self.scheduler.offer(ticket, session)
+        ahead = Counter(other.session for other in self.waiting[: self.waiting.index(ticket)])
+        if sum(other.session == session for other in self.waiting) < ahead[ticket.session]:
+            ticket.session = session
+            self.waiting.remove(ticket)
+            self.waiting.append(ticket)
+        self.settle()
+
     @precondition(lambda self: self.gone)
     @rule()
     def leave_again(self):

@@ -64,6 +64,21 @@ async def test_twins_share_a_request_that_outlives_the_first_of_them(search, ups
     assert len(upstream.searches) == 1
 
 
+@pytest.mark.parametrize("is_queued", [True, False], ids=["twin-of-a-waiter", "twins-from-the-start"])
+async def test_a_twin_of_a_flooders_search_keeps_its_own_turn(search, upstream, gate, advance, is_queued):
+    tasks = []
+    async with gate.slot("other", unheard):
+        for number in range(5):
+            tasks.append(asyncio.create_task(search(f"q{number}", "flood")))
+            if number < 4 or is_queued:
+                await until(lambda: gate.waiting == len(tasks))
+        tasks.append(asyncio.create_task(search("q4", "modest")))
+        await until(lambda: gate.waiting == 5)
+        await advance(0)
+    await asyncio.gather(*tasks)
+    assert await upstream.sent("q") == ["q0", "q4", "q1", "q2", "q3"]
+
+
 async def test_a_cancelled_search_frees_its_lease_and_slot(search, upstream, backend, gate):
     upstream.answering.clear()
     task = asyncio.create_task(search())

@@ -2,8 +2,8 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Hashable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 
 from webporter.errors import Busy
@@ -16,6 +16,7 @@ MOST_WAITING = 1000
 @dataclass(eq=False, slots=True)
 class _Waiter:
     progress: Progress
+    subject: Hashable
     # Not a future, which a cancellation could finish just before its verdict comes.
     decided: asyncio.Event = field(default_factory=asyncio.Event)
     verdict: Verdict | None = None
@@ -29,6 +30,7 @@ class Gate:
         )
         self._timeout = timeout
         self._alarm: asyncio.Handle | None = None
+        self._wanted_by: dict[Hashable, list[str]] = {}
 
     @property
     def running(self) -> int:
@@ -38,12 +40,30 @@ class Gate:
     def waiting(self) -> int:
         return self._scheduler.waiting
 
+    @contextmanager
+    def wanting(self, subject: Hashable, session: str) -> Iterator[None]:
+        """Meanwhile a wait for this subject may use the session's turn, so a flood holds up no twin."""
+        sessions = self._wanted_by.setdefault(subject, [])
+        sessions.append(session)
+        try:
+            if len(sessions) > 1:
+                for waiter in [each for each in self._scheduler.in_order() if each.subject == subject]:
+                    self._scheduler.offer(waiter, session)
+                self._tell_places(_now())
+            yield
+        finally:
+            sessions.remove(session)
+            if not sessions:
+                del self._wanted_by[subject]
+
     @asynccontextmanager
-    async def slot(self, session: str, progress: Progress) -> AsyncIterator[None]:
+    async def slot(self, session: str, progress: Progress, subject: Hashable = None) -> AsyncIterator[None]:
         """Wait for the session's turn and hold a slot, or raise Busy."""
-        waiter = _Waiter(progress)
+        waiter = _Waiter(progress, subject)
         self._scheduler.join(waiter, session, _now())
         try:
+            for other in self._wanted_by.get(subject, ()):
+                self._scheduler.offer(waiter, other)
             self._settle()
             await waiter.decided.wait()
             if waiter.verdict is not Verdict.GRANTED:

@@ -79,6 +79,14 @@ class Scheduler(Generic[T]):
         self._waiting[ticket] = _Entry(session, now + self._timeout)
         self._lines.setdefault(session, deque()).append(ticket)
 
+    def offer(self, ticket: T, session: str) -> None:
+        """Move a waiting ticket to the end of this session's line, if that is nearer the front."""
+        entry = self._waiting.get(ticket)
+        if entry and len(self._lines.get(session, ())) < self._lines[entry.session].index(ticket):
+            self._lines[entry.session].remove(ticket)
+            self._lines.setdefault(session, deque()).append(ticket)
+            self._waiting[ticket] = entry._replace(session=session)
+
     def leave(self, ticket: T) -> None:
         """Give up a slot or a place in line, if the ticket has either."""
         self._running.discard(ticket)

@@ -44,9 +44,10 @@ class Searcher:
         key = query.cache_key(request, self._scope)
         if query.hint(request) and not request.fresh and (found := await self._from_wider(key, request)):
             return found
-        found = await self._flights.join(
-            (key, request.fresh), lambda tell: self._load(key, request, session, tell), progress
-        )
+        with self._upstream.gate.wanting((key, request.fresh), session):
+            found = await self._flights.join(
+                (key, request.fresh), lambda tell: self._load(key, request, session, tell), progress
+            )
         return filters.narrow(found, request, self._floor)
 
     async def _from_wider(self, key: str, request: params.Search) -> Found | None:
@@ -62,7 +63,7 @@ class Searcher:
     async def _load(self, key: str, request: params.Search, session: str, progress: Progress) -> Found:
         if not request.fresh and (stored := await self._stored(key)):
             return stored
-        async with self._upstream.visit(session, progress) as visit:
+        async with self._upstream.visit(session, progress, (key, request.fresh)) as visit:
             found = await Inquiry(visit, self._roster, request).run()
         # No hits beside a warning may be an outage.
         if found.results or not found.warnings:

@@ -2,7 +2,7 @@
 
 import asyncio
 import math
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Hashable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -31,11 +31,13 @@ class Upstream:
     queue_timeout: float
 
     @asynccontextmanager
-    async def visit(self, session: str, progress: Progress) -> AsyncIterator["Visit"]:
+    async def visit(
+        self, session: str, progress: Progress, subject: Hashable = None
+    ) -> AsyncIterator["Visit"]:
         # The lease comes before any slot, so that a long pull does not count as time in the line.
         lease = await self.backend.lease(session, "search", progress)
         try:
-            yield Visit(self, lease, progress)
+            yield Visit(self, lease, progress, subject)
         finally:
             self.backend.leases.release(lease.id)
 
@@ -43,13 +45,14 @@ class Upstream:
 class Visit:
     """One caller's dealings with the backend. A question takes an instance, and may be put to several."""
 
-    def __init__(self, upstream: Upstream, lease: Lease, progress: Progress) -> None:
+    def __init__(self, upstream: Upstream, lease: Lease, progress: Progress, subject: Hashable) -> None:
         self.backend = upstream.backend
         self.health = upstream.health
         self._gate = upstream.gate
         self._queue_timeout = upstream.queue_timeout
         self._lease = lease
         self._progress = progress
+        self._subject = subject
 
     async def look(self, question: Callable[[str], Awaitable[T]]) -> T:
         """For a question that reaches no engine, and so needs no turn."""
@@ -65,7 +68,7 @@ class Visit:
                 # The gate would give a second wait the whole queue time again.
                 async with (
                     asyncio.timeout_at(deadline if refusal else None) as waiting,
-                    self._gate.slot(self._lease.holder, self._progress),
+                    self._gate.slot(self._lease.holder, self._progress, self._subject),
                 ):
                     waiting.reschedule(None)
                     try:
