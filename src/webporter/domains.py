@@ -1,7 +1,7 @@
 """Domain lists, matched on label boundaries."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ada_url import URL
 
@@ -24,3 +24,8 @@ class Domain(str):
 def covers(domains: Iterable[Domain], host: str) -> bool:
     dotted = "." + host.rstrip(".")
     return any(dotted.endswith("." + domain) for domain in domains)
+
+
+def permit(allowed: Sequence[Domain], blocked: Sequence[Domain], host: str) -> bool:
+    """An empty allow list allows everything, and a block wins."""
+    return (not allowed or covers(allowed, host)) and not covers(blocked, host)

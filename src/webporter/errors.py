@@ -118,3 +118,7 @@ class UnsupportedType(Error, kind="unsupported_type", code=7):
 
 class RobotsDisallowed(Error, kind="robots_disallowed", code=8):
     """The site's robots.txt forbids the page."""
+
+
+class DomainRefused(Error, kind="domain_refused", code=8):
+    """The domain lists do not permit the page."""

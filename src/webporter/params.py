@@ -47,7 +47,7 @@ class Search(Params, frozen=True, kw_only=True):
     allowed_domains: Annotated[Domains, Meta(description="Keep only results under these domains")] = ()
     blocked_domains: Annotated[Domains, Meta(description="Drop results under these domains")] = ()
     read: Annotated[int, Meta(ge=0, le=10, description="Add matching passages from this many top hits")] = 0
-    fresh: Annotated[bool, Meta(description="Ask the engines even if the cache has an answer")] = False
+    fresh: Annotated[bool, Meta(description="Ask the engines, and read the hits, past the cache")] = False
 
 
 class History(Params, frozen=True, kw_only=True):

@@ -79,7 +79,7 @@ class Methods:
         except EnginesBlocked as outage:
             raise await self._history.mentioned_in(outage, request.query) from None
         self._counters.update(searches=1, cached_searches=found.cached)
-        return await evidence.attach(found, request.read, self._reader.passages)
+        return await evidence.attach(found, request, self._reader.passages)
 
     async def read(self, request: params.Read, caller: Caller) -> Page:
         """Read a URL as Markdown."""

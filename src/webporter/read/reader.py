@@ -5,13 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from webporter import params
-from webporter.errors import Error, InvalidParams
+from webporter import domains, params
+from webporter.errors import DomainRefused, Error, InvalidParams
 from webporter.extract import media
 from webporter.extract.document import Options
 from webporter.net import urls
 from webporter.net.guard import Guard
 from webporter.net.urls import Target
+from webporter.read import forges
 from webporter.read.deadline import deadline
 from webporter.read.versions import Version, Versions
 from webporter.read.workers import Workers
@@ -48,13 +49,14 @@ class Reader:
                 return _page(request, version, view.of(version.document, ask))
             return _page(request, version, await self._workers.run(view.of, version.document, ask))
 
-    async def passages(self, url: str, query: str, max_chars: int) -> list[str]:
+    async def passages(self, url: str, search: params.Search, max_chars: int) -> list[str]:
         """What `find` shows of the whole page, one passage at a time."""
         target = urls.parse_typed(url)
         self._guard.check(target)
         async with deadline(self._timeout, target):
-            version = await self._versions.current(target, self._ttl, Options())
-            excerpts = await self._workers.run(find.excerpts, version.document, query, max_chars)
+            version = await self._versions.current(target, None if search.fresh else self._ttl, Options())
+            _check_destination(target, urls.parse(version.snapshot.final_url), search)
+            excerpts = await self._workers.run(find.excerpts, version.document, search.query, max_chars)
         return [excerpt.text for excerpt in excerpts]
 
     def _ask(self, request: params.Read) -> Ask:
@@ -93,6 +95,13 @@ class Reader:
             notice = Notice("markdown_only", "the page's HTML could not be read; this is the site's Markdown")
             return replace(version, warnings=(*version.warnings, notice))
         return version
+
+
+def _check_destination(hit: Target, final: Target, search: params.Search) -> None:
+    """Afterwards, since the fetch may be cached or shared. A forge's raw file stands for its page."""
+    is_in_place = final.host == (forges.raw_file(hit) or hit).host
+    if not (is_in_place or domains.permit(search.allowed_domains, search.blocked_domains, final.host)):
+        raise DomainRefused(f"the page led to {final.host}, which the domain lists exclude; use another hit")
 
 
 def _stands_for_html(version: Version, target: Target) -> bool:

@@ -29,5 +29,4 @@ def _is_permitted(hit: Hit, request: params.Search) -> bool:
         host = URL(hit.url).hostname
     except ValueError:
         return False
-    allowed = not request.allowed_domains or domains.covers(request.allowed_domains, host)
-    return allowed and not domains.covers(request.blocked_domains, host)
+    return domains.permit(request.allowed_domains, request.blocked_domains, host)
