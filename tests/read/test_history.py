@@ -60,6 +60,8 @@ MATCHES = {
     "call": ("asyncio.gather(*tasks)", "await asyncio.gather(a)"),
     "words-for-a-name": ("task group", "a TaskGroup"),
     "name-for-words": ("maxRetryCount", "set max_retry_count"),
+    "c-plus-plus": ("C++", "これはc++17です"),
+    "c-sharp": ("(c#)", "in C#, a task"),
     "only-common-words": ("to be", "to be, or not"),
     "after-an-emoji": ("warning", "⚠️Warning"),
     "chinese": ("如何配置连接池", "数据库的连接池很重要"),
@@ -82,6 +84,12 @@ async def test_any_text_finds_its_page_and_the_snippet_shows_the_place(cache, qu
     assert (hit.url, hit.snapshot) == ("wanted", snapshot)
     assert text in hit.snippet
     assert len(hit.snippet) <= 302
+
+
+async def test_languages_are_told_apart_by_their_signs(cache):
+    for name, text in {"c": "C, abc++ and c#top", "cpp": "C++", "cs": "C#"}.items():
+        await cache.add(name, text)
+    assert [await cache.urls(query) for query in ("c++", "c#")] == [["cpp"], ["cs"]]
 
 
 async def test_a_query_without_words_finds_nothing(cache):

@@ -10,6 +10,7 @@ from webporter.views import words
 
 _LONGEST_QUERY = 2000
 _MOST_WORDS = 32
+_SIGNED = re.compile(r"(?<![A-Za-z\d_])([A-Za-z](?:\+\+|#(?![A-Za-z])))")  # C++, g++, F#
 _RUN = re.compile(rf"([{words.UNSPACED}]+)|([^{words.UNSPACED}]+)")
 
 
@@ -37,6 +38,11 @@ def of(query: str) -> Keywords:
 
 
 def _split(query: str) -> Iterator[str]:
+    for piece in _SIGNED.split(query):
+        yield from [piece] if _SIGNED.fullmatch(piece) else _plain_words(piece)
+
+
+def _plain_words(query: str) -> Iterator[str]:
     """Where no spaces mark the words, each two neighbouring characters stand in for one."""
     for is_word, characters in groupby(query, _is_in_words):
         for unspaced, word in _RUN.findall("".join(characters)) if is_word else ():
