@@ -1,6 +1,6 @@
 PYTHON ?= python3
 PREFIX ?= $(HOME)/.local
-EXTRAS ?= embedded
+EXTRAS ?=
 BIN := .venv/bin
 READY := .venv/.ready
 
@@ -23,7 +23,7 @@ test-image:
 
 install:
 	$(PYTHON) -m venv "$(PREFIX)/lib/webporter"
-	"$(PREFIX)/lib/webporter/bin/pip" install --quiet --constraint requirements.lock '.$(if $(EXTRAS),[$(EXTRAS)])'
+	"$(PREFIX)/lib/webporter/bin/pip" install --quiet --constraint requirements.lock '.[embedded$(EXTRAS:%=,%)]'
 	mkdir -p "$(PREFIX)/bin"
 	ln -sf "$(abspath $(PREFIX))/lib/webporter/bin/webporter" "$(PREFIX)/bin/webporter"
 
