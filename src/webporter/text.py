@@ -1,4 +1,4 @@
-"""Removes the characters that a person would not see and a model would still read."""
+"""Text in any script: less the characters that only a model would read, and where no spaces mark words."""
 
 import re
 
@@ -26,3 +26,8 @@ def visible(text: str) -> str:
 
 def one_line(text: str) -> str:
     return " ".join(visible(text).split())
+
+
+def character_pairs(run: str) -> list[str]:
+    """Where no spaces mark the words, each two neighbouring characters stand in for one."""
+    return [run[at : at + 2] for at in range(max(1, len(run) - 1))]

@@ -106,9 +106,9 @@ def _request(message: object, methods: Mapping[str, Method]) -> Request:
             if name not in methods:
                 missing = MethodNotFound(f"there is no method {name[:80]!r}; {loose.suggest(name, methods)}")
                 return Request(request_id, is_notification, "-", missing, _session(params))
-            return Request(
-                request_id, is_notification, name, _checked(methods[name], params), _session(params)
-            )
+            call = _checked(methods[name], params)
+            session = _session(params) if isinstance(call, Error) else call.session
+            return Request(request_id, is_notification, name, call, session)
     error = InvalidRequest('a request is an object with "jsonrpc": "2.0" and the name of a "method"')
     return refused(error, message.get("id") if isinstance(message, dict) else None)
 

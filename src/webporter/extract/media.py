@@ -17,10 +17,11 @@ _BINARY_TYPE = re.compile(
     r"|application/vnd\.oasis\.opendocument.*"
 )
 _OFFICE_TYPE = re.compile(r"application/(msword|vnd\.(openxmlformats|ms-(word|excel|powerpoint)).*)")
-_MARKDOWN_TYPES = {"text/markdown", "text/x-markdown"}
+MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
 _MARKDOWN_PATH = re.compile(r"[^?]*(\.(md|mdx|markdown)|/llms[\w-]*\.txt)(\?.*)?", re.IGNORECASE)
+_PDF_START = re.compile(rb"\s*+%PDF-")
 _ZIP = b"PK\x03\x04"
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
+COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _SIGNATURES = {
     b"\x1f\x8b\x08": "application/gzip",
     b"\x89PNG\r\n": "image/png",
@@ -51,17 +52,15 @@ def is_document(content_type: str) -> bool | None:
 
 
 def starts_document(first_bytes: bytes | None) -> bool:
-    return first_bytes is not None and first_bytes.startswith((b"%PDF-", _ZIP, _COMPOUND_FILE))
+    return first_bytes is not None and first_bytes.startswith((b"%PDF-", _ZIP, COMPOUND_FILE))
 
 
 def container(content_type: str, body: bytes) -> Literal["pdf", "office"] | None:
     """The kind of document that the body is, or None for text. Anything else is refused."""
     # Readers accept junk before the signature, but text that quotes it is text.
-    if body.lstrip()[:5] == b"%PDF-" or (
-        essence(content_type) == "application/pdf" and b"%PDF-" in body[:1024]
-    ):
+    if _PDF_START.match(body) or (essence(content_type) == "application/pdf" and b"%PDF-" in body[:1024]):
         return "pdf"
-    if body.startswith((_ZIP, _COMPOUND_FILE)):
+    if body.startswith((_ZIP, COMPOUND_FILE)):
         return "office"
     # Text under such a label is an error page, or a CSV file.
     if is_document(content_type) and _BINARY_BYTE.search(body[:1445]):
@@ -79,7 +78,7 @@ def as_markdown(source: Source) -> Source:
 
 
 def is_markdown(content_type: str, url: str = "") -> bool:
-    return essence(content_type) in _MARKDOWN_TYPES or bool(_MARKDOWN_PATH.fullmatch(url))
+    return essence(content_type) in MARKDOWN_TYPES or bool(_MARKDOWN_PATH.fullmatch(url))
 
 
 def _check_text(content_type: str, body: bytes) -> None:
@@ -97,7 +96,7 @@ def is_html(content_type: str, text: str) -> bool:
     label = essence(content_type)
     if label in _HTML_TYPES:
         return not _is_json(text)
-    return (label in _UNLABELLED or label in _MARKDOWN_TYPES or label == "application/pdf") and bool(
+    return (label in _UNLABELLED or label in MARKDOWN_TYPES or label == "application/pdf") and bool(
         _HTML_START.match(text)
     )
 

@@ -24,7 +24,6 @@ MAX_UNPACKED_BYTES = 192 * 2**20
 
 _FOLDERS: dict[str, Format] = {"word": "docx", "ppt": "pptx", "xl": "xlsx"}
 _MAIN_PART = re.compile(r"word/document\d*\.xml|ppt/presentation\.xml|xl/workbook\.xml")
-_COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED_STREAM = "EncryptedPackage".encode("utf-16-le")
 _ENCRYPTED_ENTRY = 1
 _DUBLIN_CORE = "{http://purl.org/dc/elements/1.1/}"
@@ -42,7 +41,7 @@ _TABLE = re.compile(r"(?:^\|.*\n?)+\n*", re.MULTILINE)
 
 
 def convert(body: bytes, content_type: str, options: Options) -> Document:
-    if body.startswith(_COMPOUND_FILE):
+    if body.startswith(media.COMPOUND_FILE):
         raise _encrypted() if _ENCRYPTED_STREAM in body else _not_office_xml(content_type)
     try:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+from webporter.text import character_pairs
+
 # Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
 _UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _INDIC = r"\u0900-\u0963\u0966-\u0dff"  # To `\w`, their vowel signs are not letters.
@@ -43,7 +45,7 @@ def _words(text: str) -> list[str]:
 def _terms(word: str) -> list[tuple[str, ...]]:
     """Each term is the forms in which it may be found."""
     if _IS_UNSPACED.match(word):
-        return [(word[start : start + 2],) for start in range(max(1, len(word) - 1))]
+        return [(pair,) for pair in character_pairs(word)]
     if len(word) < _SHORTEST_STEM or _EXACT.search(word):
         return [(f" {word} ", f" {word}s ")]
     # Most languages inflect at the end, so dropping it does a stemmer's work without knowing which.

@@ -1,11 +1,10 @@
 """The passages that best match a query, each under its offset and heading path."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import takewhile
 
-from webporter.extract import sections
+from webporter.extract import markdown, sections
 from webporter.extract.document import Document, Section
 from webporter.views import ranking, splitting, titles
 from webporter.views.query import Query
@@ -137,5 +136,4 @@ def _with_fences_closed(text: str) -> str:
     """Marks that open a block and never close it would swallow the excerpts after them, so quote them."""
     if all(fence.is_closed for fence in sections.fences(text, 0, len(text))):
         return text
-    marks = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{marks}\n{text}\n{marks}"
+    return markdown.fence(text, "")

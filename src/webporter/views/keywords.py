@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
+from webporter.text import character_pairs
 from webporter.views import words
 
 _LONGEST_QUERY = 2000
@@ -43,11 +44,10 @@ def _split(query: str) -> Iterator[str]:
 
 
 def _plain_words(query: str) -> Iterator[str]:
-    """Where no spaces mark the words, each two neighbouring characters stand in for one."""
     for is_word, characters in groupby(query, _is_in_words):
         for unspaced, word in _RUN.findall("".join(characters)) if is_word else ():
             if unspaced:
-                yield from (unspaced[at : at + 2] for at in range(max(1, len(unspaced) - 1)))
+                yield from character_pairs(unspaced)
             elif any(map(str.isalnum, word)):
                 yield word
 

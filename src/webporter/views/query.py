@@ -8,6 +8,7 @@ from enum import Enum, auto
 from functools import cache
 from itertools import chain, pairwise
 
+from webporter.text import character_pairs
 from webporter.views import words
 
 _MOST_TOKENS = 32
@@ -39,7 +40,7 @@ class Query:
         typed = _TOKEN.findall(text)[:_MOST_TOKENS]
         tokens = [_bare(token) for token in typed]
         identifiers = [_bare(token) for token in typed if _is_identifier(token)]
-        pairs = list(_character_pairs(text))
+        pairs = list(_unspaced_words(text))
         self.is_only_identifiers = bool(identifiers) and identifiers == tokens and not pairs
 
         self._stems = _word_clues(tokens, alone=not identifiers and not pairs)
@@ -67,7 +68,7 @@ class Query:
         parts = [part for word in words.WORD.findall(name) for part in words.parts(word)]
         telling = [part for part in parts if part not in words.COMMON] or parts
         said = [words.stem(part) in self._stems for part in telling]
-        said += [pair in self._patterns for pair in _character_pairs(name)]
+        said += [pair in self._patterns for pair in _unspaced_words(name)]
         return sum(said) / len(said) if said else float(name.casefold() in self._patterns)
 
     def _look_up(self, word: str) -> tuple[Clue, ...]:
@@ -129,7 +130,6 @@ def _exactly(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<!{joiner}){re.escape(name.casefold())}(?!{joiner})")
 
 
-def _character_pairs(text: str) -> Iterator[str]:
-    """Where no spaces mark the words, each two neighbouring characters stand in for one."""
+def _unspaced_words(text: str) -> Iterator[str]:
     for run in _UNSPACED_RUN.findall(text):
-        yield from (run[at : at + 2] for at in range(max(1, len(run) - 1)))
+        yield from character_pairs(run)

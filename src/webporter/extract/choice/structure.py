@@ -32,9 +32,11 @@ def complete(
     is_plain = is_manual or is_small
     # Such as the links under "See also".
     is_under_heading = page.is_heading[page.heading] & is_plain
-    kept = kept | _gaps(layout, page, kept, is_plausible, is_under_heading, by_box)
+    is_furniture = np.array([box.tag in _FURNITURE_TAGS for box in layout.boxes])
+    is_suspect = is_furniture | (by_box < _SUSPECT_NAMES)
+    kept = kept | _gaps(layout, page, kept, is_plausible, is_under_heading, is_suspect)
     if is_manual:
-        kept |= _reference(layout, page, kept, chances)
+        kept |= _reference(layout, page, kept, chances, is_furniture)
     kept |= _samples(layout, page, kept)
     kept[_inserts(layout, page, kept, is_plain)] = True
     kept[_headings(layout, page, kept, chances)] = True
@@ -43,13 +45,17 @@ def complete(
 
 
 def _gaps(
-    layout: Layout, page: Features, kept: Flags, is_plausible: Flags, is_under_heading: Flags, by_box: Floats
+    layout: Layout,
+    page: Features,
+    kept: Flags,
+    is_plausible: Flags,
+    is_under_heading: Flags,
+    is_suspect: Flags,
 ) -> Flags:
     """What stands amid the content, unless its markup sets it apart. A bare block has no classes."""
     tree, boxes = page.tree, layout.boxes
     held = tree.within(page.size * kept)
     is_empty = held == 0
-    is_suspect = np.array([box.tag in _FURNITURE_TAGS for box in boxes]) | (by_box < _SUSPECT_NAMES)
     is_styled = np.array(["class" in box.attributes or box.tag == "div" for box in boxes])
     is_apart, is_dressed = tree.inherited(is_empty[:, None] & np.stack([is_suspect, is_styled], 1)).T > 0
     is_picture = page.marked[Mark.IMAGE] > 0.9
@@ -65,12 +71,12 @@ def _gaps(
     return is_inside & is_plain & ~is_apart & (page.marked[Mark.CONTROL] < 0.5)
 
 
-def _reference(layout: Layout, page: Features, kept: Flags, chances: Floats) -> Flags:
+def _reference(layout: Layout, page: Features, kept: Flags, chances: Floats, is_furniture: Flags) -> Flags:
     """A manual's title and entries, which are terse, repetitive and full of links, like clutter."""
-    is_furniture = page.tree.inherited(np.array([box.tag in _FURNITURE_TAGS for box in layout.boxes])) > 0
+    in_furniture = page.tree.inherited(is_furniture) > 0
     is_text = (page.marked[Mark.CONTROL] < 0.5) & (page.marked[Mark.IMAGE] < 0.5)
     is_title = np.array([block.level == 1 for block in layout.blocks])
-    is_wanted = _is_between(kept) & is_text & ~is_furniture
+    is_wanted = _is_between(kept) & is_text & ~in_furniture
     if not (is_title & kept).any():
         is_wanted |= is_title
     return is_wanted & (chances > _BENEFIT_OF_DOUBT_IN_ENTRIES)

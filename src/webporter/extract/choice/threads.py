@@ -7,6 +7,7 @@ import numpy as np
 
 from webporter.extract.choice.arrays import Flags, Floats
 from webporter.extract.choice.features import Features
+from webporter.extract.choice.names import numbered
 from webporter.extract.html.blocks import Layout, Mark
 
 _LONGEST_BYLINE = 150
@@ -24,11 +25,8 @@ def posts(layout: Layout, page: Features, kept: Flags, chances: Floats) -> Flags
         in_post[authors] = False
         size = page.size * in_post * (1 - page.marked[Mark.LINK])
         if in_post.any() and size @ kept >= _LEAST_SHARE * (page.size @ kept):
-            styles: dict[object, int] = {}
             places = np.flatnonzero(in_post)
-            style = np.array(
-                [styles.setdefault(_style(layout, number), len(styles)) for number in places.tolist()]
-            )
+            style = np.array(numbered(_style(layout, number) for number in places.tolist())[1])
             likely = np.bincount(style, (size * chances)[places])
             typical = likely / (np.bincount(style, page.size[places]) + 1)
             in_post[places] = (typical >= _LIKE_A_BODY * typical[np.argmax(likely)])[style]

@@ -7,10 +7,10 @@ from selectolax.lexbor import LexborNode
 
 from webporter.extract.document import Lead
 from webporter.extract.html.links import Links
+from webporter.extract.media import MARKDOWN_TYPES
 
 _REFRESH = re.compile(r"\s*+(\d{1,6}+)[\d.]*+[\s;,]++(?:url\s*=)?(.+)", re.IGNORECASE | re.DOTALL)
 _LONGEST_DELAY = 1
-_MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
 _WHOLE_SITE = re.compile(r"/llms[\w-]*\.txt$")
 
 
@@ -27,7 +27,7 @@ def find(elements: dict[str, list[LexborNode]], links: Links, url: str) -> Itera
             yield Lead("refresh", target)
     for link in elements["link"]:
         get = link.attrs.get
-        if (get("type") or "").lower().startswith(_MARKDOWN_TYPES) and "alternate" in (
+        if (get("type") or "").lower().startswith(MARKDOWN_TYPES) and "alternate" in (
             get("rel") or ""
         ).lower():
             target = links.join(get("href") or "")
