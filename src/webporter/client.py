@@ -8,7 +8,7 @@ import os
 import time
 
 from webporter import __version__, lock, system
-from webporter.errors import Error, InvalidParams, Unavailable
+from webporter.errors import Error, InvalidParams, MethodNotFound, Unavailable
 from webporter.paths import Paths, check_socket_length, setting_variables
 
 TYPE_CHECKING = False  # Importing typing would slow every call down.
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # Long enough for a daemon that is draining to make way for the next.
 _CONNECT_SECONDS = 45
 _USUAL_SECONDS = 60
+_UNTOLD_SECONDS = 1800
 _SPARE_SECONDS = 20
 _RESTART = "run `webporter shutdown`, and the next call starts a new one"
 
@@ -33,6 +34,7 @@ class Client:
         self._last_id = 0
         self._deadlines: dict[str, float] = {"hello": 0}
         self.notices: list[str] = []
+        self.is_bound = False  # To one session, by that session's own socket.
 
     def __enter__(self) -> Self:
         return self
@@ -63,9 +65,18 @@ class Client:
             raise Error.rebuild(failure["code"], failure["message"], **failure["data"])
         return message["result"]
 
+    def detach(self) -> tuple[_socket.socket, bytes]:
+        """Give up the socket, with what was read from it past the last answer, to another protocol."""
+        return self._socket, bytes(self._unread)
+
     def greet(self) -> None:
         """Compare versions and settings with the daemon, and learn how long its calls may take."""
-        daemon = self.call("hello", variables=setting_variables())
+        try:
+            daemon = self.call("hello", variables=setting_variables())
+        except MethodNotFound:  # A session's own socket tells nothing of the daemon.
+            self.is_bound = True
+            self._deadlines = {"search": _UNTOLD_SECONDS, "read": _UNTOLD_SECONDS}
+            return
         self._deadlines = daemon["deadlines"]
         if daemon["version"] != __version__:
             self.notices.append(

@@ -120,5 +120,13 @@ class RobotsDisallowed(Error, kind="robots_disallowed", code=8):
     """The site's robots.txt forbids the page."""
 
 
+class UnvouchedUrl(Error, kind="unvouched_url", code=8):
+    """The session's policy is strict, and nothing has vouched for the URL."""
+
+
 class DomainRefused(Error, kind="domain_refused", code=8):
     """The domain lists do not permit the page."""
+
+
+class BudgetSpent(Error, kind="budget_spent", code=8):
+    """The session has had all the searches or reads that it may."""

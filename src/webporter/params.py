@@ -15,6 +15,9 @@ DomainName = Annotated[Domain, Meta(extra={"expected": "a domain such as example
 Domains = Annotated[tuple[DomainName, ...], Meta(max_length=100)]
 Limit = Annotated[int, Meta(ge=1, le=50, description="The most results to return")]
 MaxChars = Annotated[int, Meta(ge=1, le=5_000_000)]
+Url = Annotated[str, Meta(max_length=MAX_URL_LENGTH)]
+UrlPolicy = Literal["strict", "warn", "off"]
+Allowance = Annotated[int, Meta(ge=0, le=1_000_000_000)]
 Language = Annotated[
     str,
     Meta(
@@ -27,7 +30,7 @@ Language = Annotated[
 class Params(Struct, frozen=True, kw_only=True):
     """What every method takes."""
 
-    session: Annotated[Name | None, Meta(description="Names the caller in the log and in leases")] = None
+    session: Annotated[Name | None, Meta(description="The session; unset, it is the connection")] = None
     progress: Annotated[bool, Meta(description="Send progress notifications before the answer")] = False
 
 
@@ -56,7 +59,7 @@ class History(Params, frozen=True, kw_only=True):
 
 
 class Read(Params, frozen=True, kw_only=True):
-    url: Annotated[str, Meta(max_length=MAX_URL_LENGTH, description="An http or https URL")]
+    url: Annotated[Url, Meta(description="An http or https URL")]
     max_chars: Annotated[MaxChars | None, Meta(description="The most characters to return")] = None
     offset: Annotated[int, Meta(ge=0, description="Continue here: an earlier result's next_offset")] = 0
     snapshot: Annotated[Name | None, Meta(description="Read the version that an earlier result named")] = None
@@ -70,6 +73,29 @@ class Read(Params, frozen=True, kw_only=True):
     section: Annotated[Phrase | None, Meta(description="Only this section: a heading, or #anchor")] = None
     find: Annotated[Phrase | None, Meta(description="Only the passages that best match this")] = None
     fresh: Annotated[bool, Meta(description="Fetch the page even if the cache has it")] = False
+    supervised: Annotated[
+        bool,
+        Meta(description="An operator can vouch for this caller's URLs, so the default policy is strict"),
+    ] = False
+
+
+class OpenSession(Params, frozen=True, kw_only=True):
+    policy: Annotated[
+        UrlPolicy | None, Meta(description="What happens to a URL that nothing vouched for")
+    ] = None
+    max_searches: Annotated[Allowance | None, Meta(description="Its budget; 0 is unlimited")] = None
+    max_reads: Annotated[Allowance | None, Meta(description="Its budget; 0 is unlimited")] = None
+    allowed_domains: Annotated[Domains, Meta(description="Find and read only under these domains")] = ()
+    blocked_domains: Annotated[Domains, Meta(description="Find and read nothing under these domains")] = ()
+
+
+class AllowUrls(Params, frozen=True, kw_only=True):
+    id: Annotated[Name, Meta(description="The session")]
+    urls: Annotated[list[Url], Meta(max_length=1000, description="The URLs to vouch for")]
+
+
+class CloseSession(Params, frozen=True, kw_only=True):
+    id: Annotated[Name, Meta(description="The session")]
 
 
 class Engines(Params, frozen=True, kw_only=True):

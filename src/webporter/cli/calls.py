@@ -36,9 +36,10 @@ def call_on(client: Client, args: Namespace, method: str, *flags: str, **params:
                 output.note(f"{method} took {(time.monotonic() - started) * 1000:.0f} ms")
 
 
-def report_warnings(result: dict[str, Any]) -> None:
+def report_warnings(result: dict[str, Any], args: Namespace) -> None:
     for warning in result["warnings"]:
-        output.note(f"warning: {warning['message']}")
+        if args.verbose or warning["kind"] != "unvouched_url":  # Most URLs that people type are unvouched.
+            output.note(f"warning: {warning['message']}")
 
 
 def _session(args: Namespace) -> str:

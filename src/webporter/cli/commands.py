@@ -32,6 +32,16 @@ COMMANDS = {
     "history": Command(
         "search:history", "Search the pages already read, offline", 'history "checkpoint starvation" --text'
     ),
+    "session": Command(
+        "session:run",
+        "Bound what an agent may search and read",
+        "session open --max-reads 50 --allow-domain python.org",
+        "session allow ID https://docs.python.org/3/",
+        "session list",
+        "session close ID",
+    ),
+    "mcp": Command("mcp:run", "Serve web_search and web_read to an MCP host, on stdio", "mcp"),
+    "http": Command("http:run", "Serve hirara-web's HTTP routes on loopback", "http --port 8000"),
     "status": Command("status:run", "Show the daemon, SearXNG and the cache", "status --json"),
     "doctor": Command("doctor:run", "Find what would keep search or read from working", "doctor"),
     "engines": Command("engines:run", "Show the search engines' health", "engines", "engines --check"),
@@ -65,6 +75,12 @@ def add_flags(command: str, parser: ArgumentParser) -> None:
             _add_query_flags(parser)
         case "read":
             _add_read_flags(parser)
+        case "session":
+            _add_session_flags(parser)
+        case "http":
+            parser.add_argument(
+                "--port", metavar="N", default="8000", help="on 127.0.0.1; 0 is any (default 8000)"
+            )
         case _:
             _add_upkeep_flags(command, parser)
 
@@ -91,6 +107,23 @@ def _add_upkeep_flags(command: str, parser: ArgumentParser) -> None:
             add("action", choices=["install", "uninstall"])
 
 
+def _add_session_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("action", choices=["open", "allow", "list", "close"])
+    add("id", nargs="?", metavar="ID", help="the session, for allow and close")
+    add("urls", nargs="*", metavar="URL", help="what allow vouches for")
+    add("--policy", metavar="P", help="for a URL that nothing vouched for: strict (default), warn or off")
+    add("--max-searches", metavar="N", help="the searches that it may send out; 0 is unlimited")
+    add("--max-reads", metavar="N", help="the pages that it may fetch; 0 is unlimited")
+    _add_list(parser, "--allow-domain", "allowed_domains", "D", "find and read only under this domain")
+    _add_list(parser, "--block-domain", "blocked_domains", "D", "find and read nothing under this domain")
+    add("--json", action="store_true", help="print JSON")
+
+
+def _add_list(parser: ArgumentParser, flag: str, dest: str, metavar: str, about: str) -> None:
+    parser.add_argument(flag, dest=dest, metavar=metavar, action="append", help=f"{about}; may be repeated")
+
+
 def _add_query_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("query", nargs="+", metavar="QUERY", help="what to search for; put -- before a leading dash")
@@ -102,18 +135,16 @@ def _add_query_flags(parser: ArgumentParser) -> None:
 
 def _add_search_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
-
-    def add_list(flag: str, dest: str, metavar: str, about: str) -> None:
-        add(flag, dest=dest, metavar=metavar, action="append", help=f"{about}; may be repeated")
-
     add("--page", metavar="N", help="which page of the engines' results (default 1)")
-    add_list("--category", "categories", "C", "ask a SearXNG category instead of the default engines")
-    add_list("--engine", "engines", "E", "ask this engine, not with --category")
+    _add_list(
+        parser, "--category", "categories", "C", "ask a SearXNG category instead of the default engines"
+    )
+    _add_list(parser, "--engine", "engines", "E", "ask this engine, not with --category")
     add("--language", metavar="L", help="a code such as en or pt-BR")
     add("--time", dest="time_range", metavar="SPAN", help="only the last day, week, month or year")
     add("--safe-search", metavar="N", help="0 is off, 1 moderate, 2 strict")
-    add_list("--allow-domain", "allowed_domains", "D", "keep only results under this domain")
-    add_list("--block-domain", "blocked_domains", "D", "drop results under this domain")
+    _add_list(parser, "--allow-domain", "allowed_domains", "D", "keep only results under this domain")
+    _add_list(parser, "--block-domain", "blocked_domains", "D", "drop results under this domain")
     add("--read", metavar="N", help="read the first N hits, up to 10, and add the passages that match")
     add("--fresh", action="store_true", help="ask the engines even if the cache has an answer")
 
@@ -135,3 +166,4 @@ def _add_read_flags(parser: ArgumentParser) -> None:
     add_view("--find", metavar="TEXT", help="only the passages that best match")
     add("--fresh", action="store_true", help="fetch the page even if the cache has it")
     add("--json", action="store_true", help="print the whole result as JSON")
+    add("--quote", action="store_true", help="mark the page as untrusted, with a notice and delimiters")

@@ -37,7 +37,7 @@ def run(args: Namespace) -> None:
         output.data(page)
     else:
         _print_content(page, is_view=bool(args.outline or args.find or args.section))
-    calls.report_warnings(page)
+    calls.report_warnings(page, args)
     if args.verbose:
         _explain(page)
     if page["next_offset"] is not None:

@@ -30,7 +30,7 @@ def _show(found: dict[str, Any], args: Namespace) -> None:
         _print_list(found)
     else:
         output.data(found, args.pretty)
-    calls.report_warnings(found)
+    calls.report_warnings(found, args)
     if args.verbose:
         source = "the cache" if found["cached"] else f"the {found['backend']} backend"
         output.note(f"{output.counted(len(found['results']), 'result')} from {source}")

@@ -61,7 +61,8 @@ def template() -> str:
     ]
     for field in msgspec.structs.fields(Settings):
         description = field.type.__metadata__[-1].description
-        lines += ["", f"# {description}", f"# {field.name} = {json.dumps(field.default)}"]
+        default = "" if field.default is None else field.default  # TOML has no null.
+        lines += ["", f"# {description}", f"# {field.name} = {json.dumps(default)}"]
     return "\n".join(lines) + "\n"
 
 

@@ -26,7 +26,7 @@ class Connection:
     def __init__(self, channel: Channel, methods: Mapping[str, Method], name: str) -> None:
         self._channel = channel
         self._methods = methods
-        self._name = name
+        self.name = name
         self._running = asyncio.Semaphore(MOST_RUNNING)
         self._calls: dict[asyncio.Task[bytes], Request] = {}
         self._replies: set[asyncio.Task[None]] = set()
@@ -122,7 +122,7 @@ class Connection:
             log.exception("%s failed", request.name)
             outcome = Error("a fault in webporter stopped this request; the daemon's log has it")
         finally:
-            logs.request(self._name, request, outcome, time.monotonic() - started)
+            logs.request(self.name, request, outcome, time.monotonic() - started)
         return rpc.encode_error(request.id, outcome)
 
     async def _call(self, request: Request) -> object:
@@ -135,7 +135,7 @@ class Connection:
                 await self._channel.room()  # No work starts while earlier answers lie unread.
             except OSError as error:
                 raise self._cancellation() from error
-            caller = Caller(request.session or self._name, self._progress(request.id, request.call), self)
+            caller = Caller(request.session or self.name, self._progress(request.id, request.call), self)
             return await self._methods[request.name].handler(request.call, caller)
 
     def _progress(self, request_id: Id, params: Params) -> Progress:

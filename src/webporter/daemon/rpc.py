@@ -23,6 +23,8 @@ LONGEST_BATCH = 1000
 class Peer(Protocol):
     """The connection that a call came on."""
 
+    name: str
+
     def cancel(self, request_id: Id) -> bool: ...
 
 

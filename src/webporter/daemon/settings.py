@@ -6,7 +6,7 @@ from msgspec import Meta, Struct
 
 from webporter import __version__
 from webporter.daemon import setting_types as types
-from webporter.params import DomainName, MaxChars
+from webporter.params import Allowance, DomainName, MaxChars, UrlPolicy
 
 _YEAR = 366 * 86400
 
@@ -18,6 +18,7 @@ Port = Annotated[types.Port, Meta(extra={"expected": 'a port from 1 to 65535, or
 Network = Annotated[types.Network, Meta(extra={"expected": "an address, or a network such as 10.1.0.0/16"})]
 NameServer = Annotated[types.NameServer, Meta(extra={"expected": "an address, with or without a port"})]
 Instance = Annotated[types.Instance, Meta(extra={"expected": "a URL that starts with http:// or https://"})]
+Token = Annotated[str, Meta(pattern=r"^[!-~]+$", extra={"expected": "ASCII text without spaces"})]
 HeaderText = Annotated[str, Meta(pattern=r"^[ -~]+$", extra={"expected": "one line of ASCII text"})]
 
 
@@ -74,6 +75,19 @@ class Settings(Struct, frozen=True, kw_only=True):
     cache_max_bytes: Annotated[Size, _about("Beyond this, the least recently used entries go")] = types.Size(
         512 << 20
     )
+
+    url_policy: Annotated[
+        UrlPolicy | None,
+        _about("strict, warn or off; unset, it is warn, but strict for `session open` and HTTP"),
+    ] = None
+    max_searches: Annotated[Allowance, _about("Searches that a session may send out; 0 is unlimited")] = 0
+    max_reads: Annotated[Allowance, _about("Pages that a session may fetch; 0 is unlimited")] = 0
+    http_token: Annotated[
+        Token, _about('The HTTP gateway\'s bearer token, or "off"; unset, it is generated')
+    ] = ""
+    http_operator_token: Annotated[
+        Token, _about("The token that may vouch for URLs; unset, it is generated")
+    ] = ""
 
     respect_robots: Annotated[bool, _about("Obey robots.txt")] = True
     robots_exempt: Annotated[tuple[DomainName, ...], _about("Domains whose robots.txt is not consulted")] = ()

@@ -1,0 +1,1 @@
+"""MCP and HTTP: translation only, with no behaviour of their own."""

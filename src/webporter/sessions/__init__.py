@@ -1,0 +1,1 @@
+"""What each caller may do: provenance, budgets and domain lists."""
