@@ -1,7 +1,8 @@
 """Domain lists, matched on label boundaries."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from ada_url import URL
 
@@ -26,6 +27,24 @@ def covers(domains: Iterable[Domain], host: str) -> bool:
     return any(dotted.endswith("." + domain) for domain in domains)
 
 
-def permit(allowed: Sequence[Domain], blocked: Sequence[Domain], host: str) -> bool:
+@dataclass(frozen=True, slots=True)
+class DomainLists:
     """An empty allow list allows everything, and a block wins."""
-    return (not allowed or covers(allowed, host)) and not covers(blocked, host)
+
+    allowed: tuple[Domain, ...] = ()
+    blocked: tuple[Domain, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.allowed or self.blocked)
+
+    def permit(self, host: str) -> bool:
+        return (not self.allowed or covers(self.allowed, host)) and not covers(self.blocked, host)
+
+    def narrowed(self, other: "DomainLists") -> "DomainLists | None":
+        """The lists that permit what both do. None if the allow lists have nothing in common."""
+        allowed = self.allowed + other.allowed
+        if self.allowed and other.allowed:
+            allowed = tuple(d for d in allowed if covers(self.allowed, d) and covers(other.allowed, d))
+            if not allowed:
+                return None
+        return DomainLists(allowed, self.blocked + other.blocked)

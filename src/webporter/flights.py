@@ -5,6 +5,8 @@ from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
+from webporter.errors import BudgetSpent, DomainRefused
+from webporter.permit import Permit
 from webporter.progress import Audience, Progress
 
 T = TypeVar("T")
@@ -14,6 +16,7 @@ T = TypeVar("T")
 class _Flight(Generic[T]):
     task: asyncio.Task[T]
     audience: Audience
+    permit: Permit | None
 
 
 class Flights(Generic[T]):
@@ -23,12 +26,26 @@ class Flights(Generic[T]):
         self._flights: dict[Hashable, _Flight[T]] = {}
 
     async def join(
-        self, key: Hashable, work: Callable[[Progress], Coroutine[Any, Any, T]], progress: Progress
+        self,
+        key: Hashable,
+        work: Callable[[Progress], Coroutine[Any, Any, T]],
+        progress: Progress,
+        permit: Permit | None = None,
     ) -> T:
-        flight = self._flights.get(key)
-        if flight is None or flight.task.done():
-            audience = Audience()
-            flight = self._flights[key] = _Flight(asyncio.create_task(work(audience.tell)), audience)
+        """`permit` is the one that `work` runs under. What another's refuses, this caller tries itself."""
+        while True:
+            flight = self._flights.get(key)
+            if flight is None or flight.task.done():
+                audience = Audience()
+                task = asyncio.create_task(work(audience.tell))
+                flight = self._flights[key] = _Flight(task, audience, permit)
+            try:
+                return await self._ride(key, flight, progress)
+            except (BudgetSpent, DomainRefused):
+                if flight.permit == permit:
+                    raise
+
+    async def _ride(self, key: Hashable, flight: _Flight[T], progress: Progress) -> T:
         try:
             with flight.audience.joined(progress):
                 return await asyncio.shield(flight.task)

@@ -78,6 +78,8 @@ def _reshape(value: Any, shape: inspect.Type) -> Any:
                 part for item in items for part in (item.split(",") if isinstance(item, str) else [item])
             ]
             return [part for part in (_reshape(part, inner) for part in parts) if part != ""]
+        case inspect.ListType(item_type=inner), str() | list():  # Of items that may hold commas, as URLs do.
+            return [item for item in (_reshape(item, inner) for item in _as_list(value)) if item != ""]
         case inspect.StrType() | inspect.CustomType(), int() | float() if not isinstance(value, bool):
             return str(value)
         case inspect.LiteralType() | inspect.BoolType(), str():
@@ -105,7 +107,8 @@ def _expected(shape: inspect.Type) -> str:
             return _expected(inner)
         case inspect.UnionType(types=options):
             return " or ".join(_expected(option) for option in options if option != inspect.NoneType())
-        case inspect.VarTupleType(item_type=inner, max_length=longest):
+        case inspect.VarTupleType() | inspect.ListType():
+            inner, longest = shape.item_type, shape.max_length
             return f"a list{f' of at most {longest} items' if longest else ''}, each {_expected(inner)}"
         case inspect.LiteralType(values=values):
             return "one of " + ", ".join(map(str, values))

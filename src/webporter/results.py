@@ -1,4 +1,4 @@
-"""The results of `read`, `search`, `history` and `engines`."""
+"""The results of `read`, `search`, `history`, `engines` and the session methods."""
 
 from typing import Any, Literal
 
@@ -89,3 +89,32 @@ class EngineReport(Struct, kw_only=True):
     backend: str
     engines: list[EngineHealth]
     setting: str | None
+
+
+class OpenedSession(Struct, frozen=True):
+    id: str
+    socket: str
+
+
+class AllowedUrls(Struct, frozen=True):
+    id: str
+    allowed: int
+
+
+class SessionState(Struct, frozen=True, kw_only=True):
+    id: str
+    kind: Literal["connection", "named", "opened"]
+    policy: Literal["strict", "warn", "off"]
+    searches: int
+    max_searches: int
+    reads: int
+    max_reads: int
+    vouched: int
+    allowed_domains: list[str]
+    blocked_domains: list[str]
+    socket: str | None
+    idle: int
+
+
+class SessionList(Struct, frozen=True):
+    sessions: list[SessionState]

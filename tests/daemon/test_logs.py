@@ -1,4 +1,5 @@
 import logging
+import re
 import subprocess
 import sys
 
@@ -37,7 +38,7 @@ SESSIONS = {
     "valid": ("echo", {"session": "me"}, "me"),
     "wrong-parameter": ("echo", {"session": "me", "nonsense": 1}, "me"),
     "wrong-method": ("nonsense", {"session": "me"}, "me"),
-    "wrong-session": ("echo", {"session": "x" * 201}, "connection-1"),
+    "wrong-session": ("echo", {"session": "x" * 201}, "connection-[0-9a-f]+"),
 }
 
 
@@ -46,7 +47,7 @@ async def test_even_a_refused_request_is_logged_under_its_session(rpc, caplog, m
     caplog.set_level(logging.INFO, "webporter")
     rpc.send(method, **given)
     await rpc.receive()
-    assert f'session="{logged}"' in caplog.text
+    assert re.search(f'session="{logged}"', caplog.text)
 
 
 def test_of_what_was_asked_only_the_origin_is_logged(caplog):

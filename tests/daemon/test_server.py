@@ -31,7 +31,7 @@ async def test_another_user_is_refused_even_if_the_socket_is_open_to_all(stage):
 
 
 async def test_a_connection_too_many_is_told_so(rpc, stage, monkeypatch):
-    monkeypatch.setattr(server, "MOST_CONNECTIONS", 1)
+    monkeypatch.setattr(stage.server, "_most_connections", 1)
     await rpc.call("echo")
     assert (await (await stage.connect()).receive())["error"]["data"]["kind"] == "busy"
 

@@ -5,6 +5,8 @@ import pytest
 from webporter import loose, params
 from webporter.daemon import wiring
 from webporter.daemon.settings import Settings
+from webporter.domains import DomainLists
+from webporter.permit import Budget, Permit
 from webporter.search.external import External
 from webporter.store.database import Database
 from webporter.store.snapshots import Snapshots
@@ -26,9 +28,13 @@ async def make_read(dns, tmp_path):
             reader = wiring.make_reader(stack, settings, tls, Snapshots(database), backend)
 
             async def read(url, **options):
-                return await reader.read(params.Read(url=url, **options))
+                return await reader.read(params.Read(url=url, **options), Permit("test", Budget("reads")))
 
-            read.passages = reader.passages
+            async def passages(url, search, max_chars):
+                domains = DomainLists(search.allowed_domains, search.blocked_domains)
+                return await reader.passages(url, search, max_chars, Permit("test", Budget("reads"), domains))
+
+            read.passages = passages
             read.database = database
             return read
 

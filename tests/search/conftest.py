@@ -8,6 +8,7 @@ import pytest
 
 from webporter import loose
 from webporter.params import Search
+from webporter.permit import Budget, Permit
 from webporter.progress import unheard
 from webporter.search.container import Container, Recipe
 from webporter.search.engine_calls import EngineCalls
@@ -100,7 +101,8 @@ def make_search(gate, health, roster, cache):
         searcher = Searcher(Upstream(backend, gate, health, 60), roster, cache, origin="", floor=floor)
 
         async def search(query="lease", session="me", **options):
-            return await searcher.search(loose.build(Search, {"query": query, **options}), session, unheard)
+            request = loose.build(Search, {"query": query, **options})
+            return await searcher.search(request, Permit(session, Budget("searches")), unheard)
 
         return search
 

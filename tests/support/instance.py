@@ -57,6 +57,17 @@ class Rpc:
             raise Error.rebuild(failure["code"], failure["message"], **failure["data"])
         return answer["result"]
 
+    async def outcome(self, method, /, **params):
+        """The error's kind, or else ok."""
+        self.send(method, **params)
+        [outcome] = await self.outcomes(1)
+        return outcome
+
+    async def outcomes(self, count):
+        """Those of the next answers, in the order of their requests."""
+        answers = sorted([await self.receive() for _ in range(count)], key=lambda answer: answer["id"])
+        return [answer["error"]["data"]["kind"] if "error" in answer else "ok" for answer in answers]
+
     def close(self):
         self.writer.close()
 
@@ -118,8 +129,9 @@ class Instance:
             connection.close()
         await self.stop()
 
-    async def connect(self):
-        self._connections.append(Rpc(*await asyncio.open_unix_connection(self.paths.socket, limit=1 << 27)))
+    async def connect(self, socket=None):
+        streams = await asyncio.open_unix_connection(socket or self.paths.socket, limit=1 << 27)
+        self._connections.append(Rpc(*streams))
         return self._connections[-1]
 
 

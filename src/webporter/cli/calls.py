@@ -30,7 +30,7 @@ def call_on(client: Client, args: Namespace, method: str, *flags: str, **params:
         for notice in client.notices:
             output.note(notice)
         try:
-            return client.call(method, output.note, session=_session(args), **params)
+            return client.call(method, output.note, session=_session(args, client), **params)
         finally:
             if args.verbose:
                 output.note(f"{method} took {(time.monotonic() - started) * 1000:.0f} ms")
@@ -42,10 +42,12 @@ def report_warnings(result: dict[str, Any], args: Namespace) -> None:
             output.note(f"warning: {warning['message']}")
 
 
-def _session(args: Namespace) -> str:
+def _session(args: Namespace, client: Client) -> str | None:
     """Parallel calls from one agent share a working folder, and so a session."""
     if named := args.session or os.environ.get("WEBPORTER_SESSION"):
         return str(named)
+    if client.is_bound:
+        return None
     try:
         folder = os.getcwdb().decode(errors="replace")
     except FileNotFoundError:

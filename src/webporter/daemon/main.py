@@ -10,14 +10,14 @@ from contextlib import AsyncExitStack, suppress
 
 from webporter import __version__, lock
 from webporter.daemon import listener, logs, wiring
-from webporter.daemon.server import MOST_CONNECTIONS, Server
+from webporter.daemon.server import DRAIN_SECONDS, Server
 from webporter.daemon.startup import Startup
 from webporter.errors import Error
 from webporter.paths import Paths
 
 log = logging.getLogger(__name__)
 
-DRAIN_SECONDS = 10
+_DESCRIPTORS = 16_384  # For every socket's connections, and the sites'.
 _WATCH_SECONDS = 1
 
 
@@ -69,6 +69,4 @@ async def _while_reachable(files: Mapping[str, object], stopping: asyncio.Event)
 def _raise_descriptor_limit() -> None:
     current, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError, OSError):
-        resource.setrlimit(
-            resource.RLIMIT_NOFILE, (max(current, min(2 * MOST_CONNECTIONS, ceiling)), ceiling)
-        )
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(current, min(_DESCRIPTORS, ceiling)), ceiling))

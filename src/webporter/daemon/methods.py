@@ -3,22 +3,19 @@
 import asyncio
 import os
 import time
-from collections import Counter
 
 from webporter import __version__, params
 from webporter.daemon import openrpc
 from webporter.daemon.rpc import Caller, Method, Peer
+from webporter.daemon.session_methods import SessionMethods
 from webporter.daemon.startup import Startup
-from webporter.errors import EnginesBlocked
+from webporter.daemon.tools import Tools
 from webporter.read import evidence
-from webporter.read.history import History
-from webporter.read.reader import Reader
-from webporter.results import EngineReport, Found, Page
+from webporter.results import EngineReport
 from webporter.search.backend import Backend
 from webporter.search.checkup import PROBES, Checkup
 from webporter.search.container import PULL_SECONDS
 from webporter.search.gate import Gate
-from webporter.search.searcher import Searcher
 from webporter.store.database import CacheFailed, Database
 
 Json = dict[str, object]
@@ -28,9 +25,8 @@ class Methods:
     def __init__(
         self,
         startup: Startup,
-        reader: Reader,
-        history: History,
-        searcher: Searcher,
+        tools: Tools,
+        sessions: SessionMethods,
         checkup: Checkup,
         backend: Backend,
         gate: Gate,
@@ -38,20 +34,21 @@ class Methods:
         stopping: asyncio.Event,
     ) -> None:
         self._startup = startup
-        self._reader = reader
-        self._history = history
-        self._searcher = searcher
+        self._tools = tools
+        self._sessions = sessions
         self._checkup = checkup
         self._backend = backend
         self._gate = gate
         self._database = database
         self._stopping = stopping
         self._started = time.monotonic()
-        self._counters = Counter(reads=0, cached_reads=0, searches=0, cached_searches=0)
         self.table = {
-            "search": Method.of(self.search),
-            "read": Method.of(self.read),
-            "history": Method.of(self.history),
+            **tools.for_anyone,
+            "history": Method.of(tools.history),
+            "session.open": Method.of(sessions.open),
+            "session.allow": Method.of(sessions.allow),
+            "session.list": Method.of(sessions.list),
+            "session.close": Method.of(sessions.close),
             "engines": Method.of(self.engines),
             "status": Method.of(self.status),
             "hello": Method.of(self.hello),
@@ -64,32 +61,13 @@ class Methods:
             "cache.stats": Method.of(self.cache_stats),
             "cache.clear": Method.of(self.clear_cache),
             "shutdown": Method.of(self.shutdown),
-            "cancel": Method.of(self.cancel),
             "rpc.discover": Method.of(self.discover),
         }
 
     def forget(self, peer: Peer) -> None:
         """A connection has closed."""
         self._backend.leases.release_where(lambda lease: lease.owner is peer)
-
-    async def search(self, request: params.Search, caller: Caller) -> Found:
-        """Search the web."""
-        try:
-            found = await self._searcher.search(request, caller.session, caller.progress)
-        except EnginesBlocked as outage:
-            raise await self._history.mentioned_in(outage, request.query) from None
-        self._counters.update(searches=1, cached_searches=found.cached)
-        return await evidence.attach(found, request, self._reader.passages)
-
-    async def read(self, request: params.Read, caller: Caller) -> Page:
-        """Read a URL as Markdown."""
-        page = await self._reader.read(request)
-        self._counters.update(reads=1, cached_reads=page.cached)
-        return page
-
-    async def history(self, request: params.History, caller: Caller) -> Found:
-        """Search the pages that have been read here, without the network."""
-        return await self._history.search(request.query, request.limit)
+        self._sessions.end_connection(peer.name)
 
     async def engines(self, request: params.Engines, caller: Caller) -> EngineReport:
         """Describe each engine's health, or probe the engines and suggest a setting."""
@@ -111,7 +89,7 @@ class Methods:
             "leases": self._backend.leases.describe(),
             "queue": {"running": self._gate.running, "waiting": self._gate.waiting},
             "cache": cache,
-            "counters": dict(self._counters),
+            "counters": dict(self._tools.counters),
         }
 
     async def hello(self, request: params.Hello, caller: Caller) -> Json:
@@ -179,10 +157,6 @@ class Methods:
         """Finish the requests in flight, stop SearXNG and exit."""
         self._stopping.set()
         return {"pid": os.getpid(), "runtime_dir": self._startup.paths.data}
-
-    async def cancel(self, request: params.Cancel, caller: Caller) -> bool:
-        """End a request on this connection with code -32800. The result says whether it was in flight."""
-        return caller.peer.cancel(request.id)
 
     async def discover(self, request: params.Params, caller: Caller) -> Json:
         """This document."""

@@ -1,9 +1,9 @@
-"""Accepts the user's connections, and ends them gracefully."""
+"""Accepts a socket's connections, and ends them gracefully."""
 
 import asyncio
-import itertools
 import logging
 import os
+import secrets
 import socket
 import sys
 from collections.abc import Callable, Mapping
@@ -19,14 +19,24 @@ log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 2048
 BACKLOG = 1024
+DRAIN_SECONDS = 10
 _FAREWELL_SECONDS = 2
 
 
 class Server:
-    def __init__(self, methods: Mapping[str, rpc.Method], on_close: Callable[[rpc.Peer], None]) -> None:
+    def __init__(
+        self,
+        methods: Mapping[str, rpc.Method],
+        on_close: Callable[[rpc.Peer], None] = lambda _: None,
+        *,
+        session: str | None = None,
+        most_connections: int = MOST_CONNECTIONS,
+    ) -> None:
+        """Given a `session`, it serves any uid, and every connection is that session."""
         self._methods = methods
         self._on_close = on_close
-        self._numbers = itertools.count(1)
+        self._session = session
+        self._most_connections = most_connections
         self._connections: dict[Connection, tuple[Channel, asyncio.Task[object] | None]] = {}
 
     async def listen(self, listener: socket.socket) -> asyncio.Server:
@@ -54,7 +64,8 @@ class Server:
             log.warning("refused a connection: %s", refusal)
             channel.send(rpc.encode_error(None, refusal))
             return await channel.close(_FAREWELL_SECONDS)
-        connection = Connection(channel, self._methods, f"connection-{next(self._numbers)}")
+        # Not a number, by which another client could guess its way into this one's session.
+        connection = Connection(channel, self._methods, self._session or f"connection-{secrets.token_hex(6)}")
         self._connections[connection] = channel, asyncio.current_task()
         try:
             await connection.serve()
@@ -65,8 +76,8 @@ class Server:
         return None
 
     def _refusal(self, uid: int) -> Error | None:
-        if uid != os.getuid():
+        if uid != os.getuid() and not self._session:
             return Unavailable(f"this daemon serves uid {os.getuid()}, not {uid}; run one of your own")
-        if len(self._connections) >= MOST_CONNECTIONS:
-            return Busy(f"the daemon has {MOST_CONNECTIONS} connections already; close some")
+        if len(self._connections) >= self._most_connections:
+            return Busy(f"this socket has {self._most_connections} connections already; close some")
         return None

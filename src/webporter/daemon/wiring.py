@@ -4,10 +4,15 @@ import asyncio
 import ssl
 from contextlib import AsyncExitStack
 from ipaddress import ip_network
+from pathlib import Path
 
+from webporter.daemon.doors import Doors
 from webporter.daemon.methods import Methods
+from webporter.daemon.server import DRAIN_SECONDS
+from webporter.daemon.session_methods import SessionMethods
 from webporter.daemon.settings import Settings
 from webporter.daemon.startup import Startup
+from webporter.daemon.tools import Tools
 from webporter.net import urls
 from webporter.net.fetch import Fetcher
 from webporter.net.guard import Guard
@@ -38,6 +43,9 @@ from webporter.search.roster import Roster
 from webporter.search.searcher import Searcher
 from webporter.search.searxng import Searxng
 from webporter.search.upstream import Upstream
+from webporter.sessions.ledger import Ledger
+from webporter.sessions.record import Terms
+from webporter.sessions.registry import Sessions
 from webporter.store.database import Database
 from webporter.store.history import Index
 from webporter.store.searches import Searches
@@ -72,8 +80,21 @@ async def assemble(stack: AsyncExitStack, startup: Startup, stopping: asyncio.Ev
         floor=settings.relevance_floor,
     )
     reader = make_reader(stack, settings, tls, Snapshots(database), backend)
-    history, checkup = History(Index(database)), Checkup(upstream, roster)
-    return Methods(startup, reader, history, searcher, checkup, backend, gate, database, stopping)
+    ledger = Ledger(folder := Path(paths.data, "sessions"))
+    stack.push_async_callback(ledger.close)
+    terms = Terms(
+        policy=settings.url_policy, max_searches=settings.max_searches, max_reads=settings.max_reads
+    )
+    sessions = Sessions(terms, ledger)
+    tools = Tools(sessions, searcher, reader, History(Index(database)))
+    doors = Doors(folder, tools.for_anyone)
+    stack.push_async_callback(doors.drain, DRAIN_SECONDS)
+    for session in await sessions.restore():
+        await doors.reopen(session.name)
+    checkup = Checkup(upstream, roster)
+    return Methods(
+        startup, tools, SessionMethods(sessions, doors), checkup, backend, gate, database, stopping
+    )
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext:

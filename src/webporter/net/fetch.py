@@ -8,6 +8,7 @@ from webporter.net import urls
 from webporter.net.guard import Guard
 from webporter.net.transport import Response, Transport
 from webporter.net.urls import Target
+from webporter.permit import Permit
 
 MOST_REDIRECTS = 5
 _REDIRECTS = {301, 302, 303, 307, 308}
@@ -25,7 +26,12 @@ class Fetcher:
 
     @asynccontextmanager
     async def open(
-        self, target: Target, prepare: Prepare, hops: Sequence[str] = (), turn: Turn = nullcontext
+        self,
+        target: Target,
+        prepare: Prepare,
+        hops: Sequence[str] = (),
+        turn: Turn = nullcontext,
+        permit: Permit | None = None,
     ) -> AsyncIterator[tuple[Response, list[str]]]:
         """Yield the final response, and `hops` with the redirects added. The caller sets the deadline."""
         redirects = list(hops)
@@ -40,20 +46,23 @@ class Fetcher:
                 if response.status not in _REDIRECTS or not location:
                     yield response, redirects
                     return
-            onward = next_hop(response.target, location, redirects)
+            onward = next_hop(response.target, location, redirects, permit)
             with _blamed_on(response.target.origin):
                 pinned = await self._guard.pin(onward)
             redirects.append(onward.href)
 
 
-def next_hop(current: Target, reference: str, hops: Sequence[str]) -> Target:
+def next_hop(current: Target, reference: str, hops: Sequence[str], permit: Permit | None) -> Target:
     if len(hops) >= MOST_REDIRECTS:
         raise TooManyRedirects(
             f"{current.origin} redirected more than {MOST_REDIRECTS} times; the page may need cookies or a "
             "login, so try another source"
         )
     with _blamed_on(current.origin):
-        return urls.parse(reference, current.href)
+        onward = urls.parse(reference, current.href)
+    if permit:
+        permit.check(onward.host)
+    return onward
 
 
 @contextmanager

@@ -3,17 +3,17 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 from protego import Protego
 
 from webporter import domains
-from webporter.errors import Error, RobotsDisallowed
+from webporter.errors import DomainRefused, Error, RobotsDisallowed
 from webporter.flights import Flights
 from webporter.net import urls
 from webporter.net.fetch import Fetcher
 from webporter.net.urls import Target
+from webporter.permit import Permit
 from webporter.progress import unheard
 
 _FETCHED_BYTES = 8 << 20
@@ -41,26 +41,35 @@ class Robots:
         self._entries: dict[str, _Entry] = {}
         self._flights: Flights[_Entry] = Flights()
 
-    async def check(self, target: Target) -> None:
+    async def check(self, target: Target, permit: Permit | None = None) -> None:
         if domains.covers(self._exempt, target.host):
             return
         entry = self._entries.get(target.origin)
         if entry is None or entry.expires <= time.monotonic():
-            entry = await self._flights.join(target.origin, lambda _: self._refresh(target.origin), unheard)
+            try:
+                entry = await self._flights.join(
+                    target.origin, lambda _: self._refresh(target.origin, permit), unheard, permit
+                )
+            except DomainRefused:
+                return  # As for any that cannot be had, but nothing is kept: other sessions can have it.
         if entry.rules and not await asyncio.to_thread(entry.rules.can_fetch, target.href, self._agent):
             raise RobotsDisallowed(
                 f"the robots.txt of {target.origin} forbids this page; use another source, or add "
                 f"{target.host} to the robots_exempt setting"
             )
 
-    async def _refresh(self, origin: str) -> _Entry:
+    async def _refresh(self, origin: str, permit: Permit | None) -> _Entry:
         entry = _Entry(None, time.monotonic() + min(self._ttl, _RETRY_SECONDS))
-        with suppress(Error, TimeoutError):
+        try:
             async with asyncio.timeout(self._timeout):
-                body = await self._download(origin)
-            if body is not None:
-                rules = await asyncio.to_thread(_parse, body, self._agent) if body else None
-                entry = _Entry(rules, time.monotonic() + self._ttl, entry.weight + len(body))
+                body = await self._download(origin, permit)
+        except DomainRefused:
+            raise
+        except (Error, TimeoutError):
+            body = None
+        if body is not None:
+            rules = await asyncio.to_thread(_parse, body, self._agent) if body else None
+            entry = _Entry(rules, time.monotonic() + self._ttl, entry.weight + len(body))
         self._entries.pop(origin, None)
         self._entries[origin] = entry
         weight = sum(kept.weight for kept in self._entries.values())
@@ -68,9 +77,10 @@ class Robots:
             weight -= self._entries.pop(next(iter(self._entries))).weight
         return entry
 
-    async def _download(self, origin: str) -> bytes | None:
+    async def _download(self, origin: str, permit: Permit | None) -> bytes | None:
         """Empty if the site has no such file; None if it failed to say."""
-        async with self._fetcher.open(urls.parse(f"{origin}/robots.txt"), _plain_text) as (response, _):
+        target = urls.parse(f"{origin}/robots.txt")
+        async with self._fetcher.open(target, _plain_text, permit=permit) as (response, _):
             if 200 <= response.status < 300:
                 body = await response.body(_FETCHED_BYTES)
                 # Half a rule would forbid more than the whole one.

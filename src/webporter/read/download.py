@@ -9,12 +9,13 @@ from http import HTTPStatus
 
 from webporter.errors import FetchFailed, HttpStatus, TooLarge
 from webporter.extract import media, obstacles
-from webporter.extract.document import Source
+from webporter.extract.document import Options, Source
 from webporter.net.fetch import Fetcher
 from webporter.net.pacing import Pacer, Paused
 from webporter.net.robots import Robots
 from webporter.net.transport import Response
 from webporter.net.urls import Target
+from webporter.permit import Permit
 from webporter.read import link_header
 from webporter.store.snapshots import Snapshot
 
@@ -36,6 +37,15 @@ _CLASS_REMEDIES = {
     3: "it gave neither the page nor a redirect that can be followed, so try another source",
     5: "try again later",
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Wish:
+    options: Options
+    prefers_markdown: bool
+    stored: Snapshot | None
+    due: float  # When the time runs out, on the monotonic clock.
+    permit: Permit
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,45 +71,35 @@ class Downloader:
         self._robots = robots
         self._limits = limits
 
-    async def download(
-        self,
-        target: Target,
-        stored: Snapshot | None,
-        hops: Sequence[str],
-        *,
-        prefers_markdown: bool,
-        due: float,
-    ) -> Download | None:
+    async def download(self, target: Target, hops: Sequence[str], wish: Wish) -> Download | None:
         """None if the site confirmed the stored version. `hops` are the URLs that led here."""
         try:
-            return await self._negotiate(target, stored, hops, prefers_markdown, due)
+            return await self._negotiate(target, hops, wish)
         except Paused as pause:
-            await self._pacer.wait_out(pause.origin, due)
-        return await self._negotiate(target, stored, hops, prefers_markdown, due)
+            await self._pacer.wait_out(pause.origin, wish.due)
+        return await self._negotiate(target, hops, wish)
 
-    async def _negotiate(
-        self, target: Target, stored: Snapshot | None, hops: Sequence[str], prefers_markdown: bool, due: float
-    ) -> Download | None:
-        if prefers_markdown:
+    async def _negotiate(self, target: Target, hops: Sequence[str], wish: Wish) -> Download | None:
+        if wish.prefers_markdown:
             try:
-                found = await self._get(target, stored, hops, _MARKDOWN_FIRST, due)
+                found = await self._get(target, hops, wish, _MARKDOWN_FIRST)
                 if not (found and media.is_markdown(found.source.content_type) and not found.source.body):
                     return found
             except HttpStatus as error:
                 if error.details["status"] not in _OBJECTIONS:
                     raise
-        return await self._get(target, stored, hops, _HTML_FIRST, due)
+        return await self._get(target, hops, wish, _HTML_FIRST)
 
-    async def _get(
-        self, target: Target, stored: Snapshot | None, hops: Sequence[str], accept: str, due: float
-    ) -> Download | None:
+    async def _get(self, target: Target, hops: Sequence[str], wish: Wish, accept: str) -> Download | None:
+        stored = wish.stored
+
         async def prepare(hop: Target) -> dict[str, str]:
             if self._robots:
-                await self._robots.check(hop)
+                await self._robots.check(hop, wish.permit)
             return {"Accept": accept, **_validators(stored, hop)}
 
-        turn = partial(self._pacer.turn, due=due)
-        async with self._fetcher.open(target, prepare, hops, turn) as (response, redirects):
+        turn = partial(self._pacer.turn, due=wish.due)
+        async with self._fetcher.open(target, prepare, hops, turn, wish.permit) as (response, redirects):
             pause = self._pacer.heed(response.target.origin, response.status, response.header("Retry-After"))
             if response.status == HTTPStatus.NOT_MODIFIED and _validators(stored, response.target):
                 return None

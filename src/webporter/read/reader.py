@@ -5,14 +5,14 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from webporter import domains, params
-from webporter.errors import DomainRefused, Error, InvalidParams
+from webporter import params
+from webporter.errors import Error, InvalidParams
 from webporter.extract import media
 from webporter.extract.document import Options
 from webporter.net import urls
 from webporter.net.guard import Guard
 from webporter.net.urls import Target
-from webporter.read import forges
+from webporter.permit import Permit
 from webporter.read.deadline import deadline
 from webporter.read.versions import Version, Versions
 from webporter.read.workers import Workers
@@ -39,25 +39,29 @@ class Reader:
         self._ttl = ttl
         self._max_chars = max_chars
 
-    async def read(self, request: params.Read) -> Page:
+    async def read(self, request: params.Read, permit: Permit) -> Page:
         ask = self._ask(request)
-        target = urls.parse_typed(request.url)
-        self._guard.check(target)
+        target = self._target(request.url, permit)
         async with deadline(self._timeout, target):
-            version = await self._version(target, request, ask)
+            version = await self._version(target, request, ask, permit)
             if ask.is_plain:
                 return _page(request, version, view.of(version.document, ask))
             return _page(request, version, await self._workers.run(view.of, version.document, ask))
 
-    async def passages(self, url: str, search: params.Search, max_chars: int) -> list[str]:
+    async def passages(self, url: str, search: params.Search, max_chars: int, permit: Permit) -> list[str]:
         """What `find` shows of the whole page, one passage at a time."""
-        target = urls.parse_typed(url)
-        self._guard.check(target)
+        target = self._target(url, permit)
         async with deadline(self._timeout, target):
-            version = await self._versions.current(target, None if search.fresh else self._ttl, Options())
-            _check_destination(target, urls.parse(version.snapshot.final_url), search)
+            max_age = None if search.fresh else self._ttl
+            version = await self._versions.current(target, max_age, Options(), permit)
             excerpts = await self._workers.run(find.excerpts, version.document, search.query, max_chars)
         return [excerpt.text for excerpt in excerpts]
+
+    def _target(self, url: str, permit: Permit) -> Target:
+        target = urls.parse_typed(url)
+        self._guard.check(target)
+        permit.check(target.host)
+        return target
 
     def _ask(self, request: params.Read) -> Ask:
         if request.outline + bool(request.section) + bool(request.find) > 1:
@@ -75,12 +79,13 @@ class Reader:
             find=request.find,
         )
 
-    async def _version(self, target: Target, request: params.Read, ask: Ask) -> Version:
+    async def _version(self, target: Target, request: params.Read, ask: Ask, permit: Permit) -> Version:
         options = Options(request.links, request.tables, request.mode)
         if request.snapshot:
-            return await self._versions.named(target, request.snapshot, options)
-        max_age = float("inf") if request.offset else None if request.fresh else self._ttl
-        version = await self._versions.current(target, max_age, options)
+            return await self._versions.named(target, request.snapshot, options, permit)
+        is_continued = request.offset and permit.may_recall(target.href)
+        max_age = float("inf") if is_continued else None if request.fresh else self._ttl
+        version = await self._versions.current(target, max_age, options, permit)
         if not _stands_for_html(version, target):
             return version
         # The site's Markdown leaves out what is around the content, and may have lost the anchors.
@@ -88,20 +93,13 @@ class Reader:
         if is_full or (anchor and not section.by_anchor(version.document, anchor)):
             with suppress(Error, TimeoutError):
                 async with asyncio.timeout(self._timeout / 2):  # The Markdown must not be lost to it.
-                    as_html = await self._versions.current(target, max_age, options, as_html=True)
+                    as_html = await self._versions.current(target, max_age, options, permit, as_html=True)
                 if is_full or section.by_anchor(as_html.document, anchor):
                     return as_html
         if is_full:
             notice = Notice("markdown_only", "the page's HTML could not be read; this is the site's Markdown")
             return replace(version, warnings=(*version.warnings, notice))
         return version
-
-
-def _check_destination(hit: Target, final: Target, search: params.Search) -> None:
-    """Afterwards, since the fetch may be cached or shared. A forge's raw file stands for its page."""
-    is_in_place = final.host == (forges.raw_file(hit) or hit).host
-    if not (is_in_place or domains.permit(search.allowed_domains, search.blocked_domains, final.host)):
-        raise DomainRefused(f"the page led to {final.host}, which the domain lists exclude; use another hit")
 
 
 def _stands_for_html(version: Version, target: Target) -> bool:

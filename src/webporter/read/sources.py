@@ -8,23 +8,14 @@ from dataclasses import dataclass, replace
 
 from webporter.errors import Error, TooLarge, UnsupportedType
 from webporter.extract import media
-from webporter.extract.document import Document, Lead, Options
+from webporter.extract.document import Document, Lead
 from webporter.net import fetch, urls
 from webporter.net.urls import Target
 from webporter.read import forges, jobs
-from webporter.read.download import Download, Downloader
+from webporter.read.download import Download, Downloader, Wish
 from webporter.read.workers import Workers
-from webporter.store.snapshots import Snapshot
 
 _ALTERNATE_SECONDS = 5  # The page is at hand, and must not be lost to a slow alternate.
-
-
-@dataclass(frozen=True, slots=True)
-class Wish:
-    options: Options
-    prefers_markdown: bool
-    stored: Snapshot | None
-    due: float  # When the time runs out, on the monotonic clock.
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,9 +43,7 @@ class Sources:
         return await self._follow(target, [], wish)
 
     async def _follow(self, target: Target, hops: Sequence[str], wish: Wish) -> Fetched | None:
-        found = await self._downloader.download(
-            target, wish.stored, hops, prefers_markdown=wish.prefers_markdown, due=wish.due
-        )
+        found = await self._downloader.download(target, hops, wish)
         if found is None:
             return None
         # An alternate in the header saves parsing the page, and is not tried again from its markup.
@@ -66,17 +55,17 @@ class Sources:
             case Document() as document:
                 return Fetched(found, document)
             case Lead("refresh", reference):
-                return await self._follow(*_hop(found, reference), wish)
+                return await self._follow(*_hop(found, reference, wish), wish)
             case Lead(_, reference):
                 with suppress(Error, TimeoutError):
                     return await self._alternate(found, reference, wish)
         return Fetched(found, await self._workers.run(jobs.extract, found.source, wish.options))
 
     async def _alternate(self, page: Download, reference: str, wish: Wish) -> Fetched | None:
-        target, hops = _hop(page, reference)
+        target, hops = _hop(page, reference, wish)
         due = min(wish.due, time.monotonic() + self._alternate_seconds)
         async with asyncio.timeout(self._alternate_seconds):
-            found = await self._downloader.download(target, wish.stored, hops, prefers_markdown=True, due=due)
+            found = await self._downloader.download(target, hops, replace(wish, due=due))
         if found is None:
             return None
         document = await self._workers.run(
@@ -89,6 +78,6 @@ class Sources:
         return Fetched(replace(found, source=source), document)
 
 
-def _hop(page: Download, reference: str) -> tuple[Target, list[str]]:
-    onward = fetch.next_hop(urls.parse(page.source.url), reference, page.redirects)
+def _hop(page: Download, reference: str, wish: Wish) -> tuple[Target, list[str]]:
+    onward = fetch.next_hop(urls.parse(page.source.url), reference, page.redirects, wish.permit)
     return onward, [*page.redirects, onward.href]

@@ -12,12 +12,14 @@ import msgspec
 from webporter.errors import InvalidParams
 from webporter.extract.document import Document, Options, Source
 from webporter.flights import Flights
+from webporter.net import urls
 from webporter.net.urls import Target
+from webporter.permit import Permit
 from webporter.progress import unheard
-from webporter.read import jobs
+from webporter.read import forges, jobs
 from webporter.read.deadline import deadline
-from webporter.read.download import Download
-from webporter.read.sources import Fetched, Sources, Wish
+from webporter.read.download import Download, Wish
+from webporter.read.sources import Fetched, Sources
 from webporter.read.workers import Workers
 from webporter.results import Notice
 from webporter.store.database import CacheFailed
@@ -48,18 +50,25 @@ class Versions:
         self._loads: Flights[Version] = Flights()
         self._extractions: Flights[Document] = Flights()
 
-    async def named(self, target: Target, name: str, options: Options) -> Version:
-        snapshot = await self._snapshots.named(name)
+    async def named(self, target: Target, name: str, options: Options, permit: Permit) -> Version:
+        snapshot = await self._snapshots.named(name) if permit.may_recall(name) else None
         if snapshot and target.href not in (snapshot.url.removesuffix(_HTML_SUFFIX), snapshot.final_url):
             raise InvalidParams(f"snapshot {name!r} is of another URL; give the URL that it was read from")
         if snapshot and (document := await self._document(snapshot, options)):
+            _check_hops(snapshot, permit)
             return Version(snapshot, "hit", options, document)
         raise InvalidParams(
             f"snapshot {name!r} is unknown or was evicted; read again from offset 0 without it"
         )
 
     async def current(
-        self, target: Target, max_age: float | None, options: Options, *, as_html: bool = False
+        self,
+        target: Target,
+        max_age: float | None,
+        options: Options,
+        permit: Permit,
+        *,
+        as_html: bool = False,
     ) -> Version:
         """The stored version if it is at most `max_age` old or the site confirms it; else a new one."""
         key = target.href + _HTML_SUFFIX * as_html
@@ -68,17 +77,18 @@ class Versions:
         # its own, or a stream of newcomers could keep a stalled fetch alive.
         async def load() -> Version:
             async with deadline(self._timeout, target) as due:
-                return await self._load(target, key, max_age, options, due)
+                return await self._load(target, key, max_age, options, permit, due)
 
-        version = await self._loads.join((key, max_age), lambda _: load(), unheard)
+        version = await self._loads.join((key, max_age), lambda _: load(), unheard, permit)
+        _check_hops(version.snapshot, permit)
         if version.options == options:
             return version
         if document := await self._document(version.snapshot, options, version.body):
             return replace(version, options=options, document=document)
-        return await self.current(target, max_age, options, as_html=as_html)
+        return await self.current(target, max_age, options, permit, as_html=as_html)
 
     async def _load(
-        self, target: Target, key: str, max_age: float | None, options: Options, due: float
+        self, target: Target, key: str, max_age: float | None, options: Options, permit: Permit, due: float
     ) -> Version:
         stored = None
         if max_age is not None:
@@ -88,8 +98,11 @@ class Versions:
             if document := await self._document(stored, options):
                 return Version(stored, "hit", options, document)
             stored = None
+        await permit.charge()
         # Extraction comes before storing, because a body that fails it is not to be cached.
-        if fetched := await self._sources.fetch(target, Wish(options, key == target.href, stored, due)):
+        if fetched := await self._sources.fetch(
+            target, Wish(options, key == target.href, stored, due, permit)
+        ):
             return await self._keep(key, fetched, options)
         if stored:
             confirmed = replace(stored, fetched_at=time.time())
@@ -97,7 +110,7 @@ class Versions:
                 await self._snapshots.confirm(confirmed)
             if document := await self._document(confirmed, options):
                 return Version(confirmed, "revalidated", options, document)
-        return await self._load(target, key, None, options, due)
+        return await self._load(target, key, None, options, permit, due)
 
     async def _keep(self, key: str, fetched: Fetched, options: Options) -> Version:
         snapshot = await asyncio.to_thread(_snapshot, key, fetched.download)
@@ -128,6 +141,15 @@ class Versions:
             return document
 
         return await self._extractions.join((snapshot.id, options), lambda _: extract(), unheard)
+
+
+def _check_hops(snapshot: Snapshot, permit: Permit) -> None:
+    """Another session's fetch may have gone where this one's may not. A raw file stands for its page."""
+    if permit.domains:
+        raw_file = forges.raw_file(urls.parse(snapshot.url))
+        for hop in map(urls.parse, snapshot.redirects):
+            if hop != raw_file:
+                permit.check(hop.host)
 
 
 def _snapshot(key: str, download: Download) -> Snapshot:

@@ -3,7 +3,8 @@
 from ada_url import URL
 from msgspec.structs import replace
 
-from webporter import domains, params
+from webporter import params
+from webporter.domains import DomainLists
 from webporter.results import Found, Hit, Notice
 
 
@@ -29,4 +30,4 @@ def _is_permitted(hit: Hit, request: params.Search) -> bool:
         host = URL(hit.url).hostname
     except ValueError:
         return False
-    return domains.permit(request.allowed_domains, request.blocked_domains, host)
+    return DomainLists(request.allowed_domains, request.blocked_domains).permit(host)

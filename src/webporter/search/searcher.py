@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from webporter import params
 from webporter.errors import InvalidParams
 from webporter.flights import Flights
+from webporter.permit import Permit
 from webporter.progress import Progress
 from webporter.results import Found, Notice
 from webporter.search import filters, query
@@ -36,7 +37,7 @@ class Searcher:
         self._floor = floor
         self._flights: Flights[Found] = Flights()
 
-    async def search(self, request: params.Search, session: str, progress: Progress) -> Found:
+    async def search(self, request: params.Search, permit: Permit, progress: Progress) -> Found:
         if not one_line(request.query):
             raise InvalidParams("query has no visible text; say what to search for")
         if request.engines and request.categories:
@@ -44,9 +45,9 @@ class Searcher:
         key = query.cache_key(request, self._scope)
         if query.hint(request) and not request.fresh and (found := await self._from_wider(key, request)):
             return found
-        with self._upstream.gate.wanting((key, request.fresh), session):
+        with self._upstream.gate.wanting((key, request.fresh), permit.session):
             found = await self._flights.join(
-                (key, request.fresh), lambda tell: self._load(key, request, session, tell), progress
+                (key, request.fresh), lambda tell: self._load(key, request, permit, tell), progress, permit
             )
         return filters.narrow(found, request, self._floor)
 
@@ -60,11 +61,10 @@ class Searcher:
             return None
         return filters.warned(found, _NARROWED) if len(found.results) < request.limit else found
 
-    async def _load(self, key: str, request: params.Search, session: str, progress: Progress) -> Found:
+    async def _load(self, key: str, request: params.Search, permit: Permit, progress: Progress) -> Found:
         if not request.fresh and (stored := await self._stored(key)):
             return stored
-        async with self._upstream.visit(session, progress, (key, request.fresh)) as visit:
-            found = await Inquiry(visit, self._roster, request).run()
+        found = await self._ask(key, request, permit, progress)
         # No hits beside a warning may be an outage.
         if found.results or not found.warnings:
             try:
@@ -72,6 +72,16 @@ class Searcher:
             except CacheFailed as error:
                 return filters.warned(found, Notice("not_cached", error.message))
         return found
+
+    async def _ask(self, key: str, request: params.Search, permit: Permit, progress: Progress) -> Found:
+        visit = None
+        try:
+            await permit.charge()  # Before the queue, where a flood would use up everyone's turns.
+            async with self._upstream.visit(permit.session, progress, (key, request.fresh)) as visit:
+                return await Inquiry(visit, self._roster, request).run()
+        finally:
+            if not (visit and visit.has_sent):
+                await permit.refund()
 
     async def _stored(self, key: str) -> Found | None:
         with suppress(CacheFailed):

@@ -53,6 +53,7 @@ class Visit:
         self._lease = lease
         self._progress = progress
         self._subject = subject
+        self.has_sent = False
 
     async def look(self, question: Callable[[str], Awaitable[T]]) -> T:
         """For a question that reaches no engine, and so needs no turn."""
@@ -86,6 +87,7 @@ class Visit:
 
     async def send(self, instance: str, request: params.Search, plan: Plan) -> tuple[Reply, list[Hit]]:
         """Only for a question that has its turn."""
+        self.has_sent = True
         reply = await self.backend.source.search(instance, query.form(request) | plan.form())
         hits = await asyncio.to_thread(lambda: ranking.rank(reply.hits(), request.query))
         self.health.observe(self.backend.place(instance), plan.engines, reply, hits)

@@ -1,0 +1,113 @@
+"""The sockets of opened sessions. Whoever comes through one is that session, and is not trusted."""
+
+import asyncio
+import logging
+import shutil
+import socket
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import msgspec
+
+from webporter import params
+from webporter.daemon import portable
+from webporter.daemon.rpc import Caller, Method
+from webporter.daemon.server import Server
+from webporter.errors import Error, InvalidParams, Unavailable
+from webporter.paths import check_socket_length
+
+log = logging.getLogger(__name__)
+
+MOST_CONNECTIONS = 64
+MOST_CHARS = 200_000  # Of one answer, which a sandbox could leave unread 2,000 times over.
+_SOCKET = "agent.sock"
+_CLIENT = "webporter"
+
+
+@dataclass(frozen=True, slots=True)
+class _Door:
+    server: Server
+    accepting: asyncio.Server
+
+
+class Doors:
+    def __init__(self, folder: Path, methods: Mapping[str, Method]) -> None:
+        """`methods` are all that a door offers, beside MCP."""
+        self._folder = folder
+        self._methods = methods
+        self._doors: dict[str, _Door] = {}
+        self._folders: dict[str, Path] = {}  # Also of those whose door could not be opened.
+
+    def socket(self, session: str) -> str | None:
+        return str(self._folder / session / _SOCKET) if session in self._doors else None
+
+    async def open(self, session: str) -> str:
+        """Return the socket's path. A folder that is there already is kept, since it may be mounted."""
+        self._folders[session] = self._folder / session
+        path = self._folders[session] / _SOCKET
+        check_socket_length(str(path))
+        table = {name: _bound(method, session) for name, method in self._methods.items()}
+        server = Server(table, session=session, most_connections=MOST_CONNECTIONS)
+        try:
+            listener = await asyncio.to_thread(_furnish, path.parent)
+        except OSError as error:
+            raise Unavailable(f"cannot set up {path.parent}: {error.strerror}; allow that") from error
+        self._doors[session] = _Door(server, await server.listen(listener))
+        return str(path)
+
+    async def reopen(self, session: str) -> None:
+        """One session's spoilt folder must not keep the daemon from starting."""
+        try:
+            await self.open(session)
+        except Error as error:
+            log.warning("session %s has no socket: %s", session, error)
+
+    async def remove(self, session: str) -> None:
+        if door := self._doors.pop(session, None):
+            await _shut(door, 0)
+        if folder := self._folders.pop(session, None):
+            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+
+    async def drain(self, grace: float) -> None:
+        await asyncio.gather(*(_shut(door, grace) for door in self._doors.values()))
+
+
+async def _shut(door: _Door, grace: float) -> None:
+    door.accepting.close()
+    await door.server.drain(grace)
+
+
+def _bound(method: Method, session: str) -> Method:
+    async def handler(request: params.Params, caller: Caller) -> object:
+        if caller.session != session:
+            raise InvalidParams(f"this socket serves only session {session!r}; leave out the session")
+        if isinstance(request, params.Read) and (request.max_chars or 0) > MOST_CHARS:
+            request = msgspec.structs.replace(request, max_chars=MOST_CHARS)
+        return await method.handler(request, caller)
+
+    return replace(method, handler=handler)
+
+
+def _furnish(folder: Path) -> socket.socket:
+    """Put the client and a listening socket into the folder, for any uid to use.
+
+    A sandbox that may write there can leave a symbolic link, so both are made outside and moved in.
+    """
+    folder.parent.chmod(0o700)
+    folder.mkdir(exist_ok=True)
+    folder.chmod(0o755)
+    draft = folder.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    draft.write_bytes(portable.client(_SOCKET))
+    draft.chmod(0o755)
+    draft.replace(folder / _CLIENT)
+    listener = socket.socket(socket.AF_UNIX)
+    try:
+        listener.bind(str(draft))
+        draft.chmod(0o666)
+        draft.replace(folder / _SOCKET)
+    except OSError:
+        listener.close()
+        raise
+    return listener

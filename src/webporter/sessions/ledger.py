@@ -1,0 +1,78 @@
+"""The files that let opened sessions outlive the daemon: one each, replaced whole."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import msgspec
+
+from webporter.errors import Unavailable
+from webporter.sessions.record import FORMAT, Record
+
+log = logging.getLogger(__name__)
+
+
+class _Header(msgspec.Struct):
+    format: int
+
+
+class Ledger:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._thread = ThreadPoolExecutor(1, "ledger")  # Only one, so that writes land in order.
+        self._unwritten: dict[str, Record] = {}
+
+    async def load(self) -> dict[str, Record]:
+        """A file that cannot be used is left alone, and its session stays shut."""
+        return await asyncio.to_thread(self._load)
+
+    async def write(self, name: str, record: Record) -> None:
+        self._unwritten[name] = record  # Of many that wait together, only the last is written.
+        await self._in_turn(self._write, name)
+
+    async def delete(self, name: str) -> None:
+        await self._in_turn(lambda name: self._file(name).unlink(missing_ok=True), name)
+
+    async def close(self) -> None:
+        await asyncio.to_thread(self._thread.shutdown)
+
+    async def _in_turn(self, work: Callable[[str], None], name: str) -> None:
+        try:
+            await asyncio.shield(asyncio.wrap_future(self._thread.submit(work, name)))
+        except OSError as error:
+            raise Unavailable(
+                f"cannot write to {self._folder}: {error.strerror}; free some space, or make it writable"
+            ) from error
+
+    def _file(self, name: str) -> Path:
+        return self._folder / f"{name}.json"
+
+    def _load(self) -> dict[str, Record]:
+        records = {}
+        for file in sorted(self._folder.glob("*.json")):
+            try:
+                records[file.stem] = _decode(file.read_bytes())
+            except (OSError, ValueError) as error:
+                log.warning("the session in %s stays shut: %s", file, error)
+        return records
+
+    def _write(self, name: str) -> None:
+        if (record := self._unwritten.pop(name, None)) is None:
+            return
+        self._folder.mkdir(0o700, exist_ok=True)
+        draft = self._folder / f"{name}.draft"
+        with draft.open("wb") as file:
+            file.write(msgspec.json.encode(record, enc_hook=str))
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(self._file(name))
+
+
+def _decode(stored: bytes) -> Record:
+    # A newer file may hold a bound that this version would not know to enforce.
+    if (version := msgspec.json.decode(stored, type=_Header).format) > FORMAT:
+        raise ValueError(f"its format {version} is newer than this webporter's {FORMAT}")
+    return msgspec.json.decode(stored, type=Record, dec_hook=lambda kind, text: kind(text))

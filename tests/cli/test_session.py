@@ -1,0 +1,29 @@
+import pytest
+
+from support.site import article
+
+
+async def test_an_operator_opens_vouches_lists_and_closes(instance, site):
+    url = site.add("/a", article())
+    name = (await instance.run("session", "open", "--max-reads", 4, "--block-domain", "a.test")).json["id"]
+    refused = await instance.run("read", url, "--session", name, "--json")
+    assert (refused.status, refused.json["error"]["kind"]) == (8, "unvouched_url")
+    assert "1 URL" in (await instance.run("session", "allow", name, url)).stdout
+    assert (await instance.run("--session", name, "read", url)).status == 0
+    _, row = (await instance.run("session", "list")).stdout.splitlines()
+    assert row.split()[:8] == [name, "opened", "strict", "0", "1", "of", "4", "1"]
+    assert [(await instance.run("session", "close", name)).status for _ in range(2)] == [0, 2]
+
+
+async def test_an_unvouched_url_is_mentioned_only_on_request(instance, site):
+    runs = [
+        await instance.run("read", site.add(f"/{len(flags)}", "A"), *flags) for flags in ([], ["--verbose"])
+    ]
+    assert ["vouched" in run.stderr for run in runs] == [False, True]
+
+
+@pytest.mark.parametrize("words", ["allow a", "close", "close a b", "open a", "allow a b.test --policy off"])
+async def test_a_wrong_form_is_refused_with_the_right_one(instance, words):
+    run = await instance.run("session", *words.split())
+    assert run.status == 2
+    assert f"webporter session {words.split()[0]} " in run.stderr

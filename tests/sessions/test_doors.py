@@ -1,0 +1,115 @@
+import signal
+import stat
+from pathlib import Path
+
+import pytest
+
+from webporter.daemon import doors
+from webporter.errors import EnginesBlocked, InvalidParams
+
+from support.fake_searxng import reply
+from support.instance import until
+from support.site import article
+
+
+async def enter(operator, instance, **terms):
+    opened = await operator.call("session.open", **terms)
+    return await instance.connect(opened["socket"]), opened["id"], Path(opened["socket"])
+
+
+async def test_a_door_offers_nothing_of_the_operator_s(start, inside, site):
+    operator = await start(url_policy="")
+    agent, name, socket = await enter(operator, inside)
+    every = {method["name"] for method in (await operator.call("rpc.discover"))["methods"]}
+    offered = {"search", "read", "cancel", "mcp.attach"}
+    assert {await agent.outcome(method) for method in every - offered} == {"method_not_found"}
+    await operator.call("session.allow", id="other", urls=[url := site.add("/a", article())])
+    assert await agent.outcome("read", url=url, session="other") == "invalid_params"
+    assert await agent.outcome("read", url=url, session=name) == "unvouched_url"
+    modes = [stat.S_IMODE(path.stat().st_mode) for path in (socket, *socket.parents[:2])]
+    assert modes == [0o666, 0o755, 0o700]
+    assert {file.name for file in socket.parent.iterdir()} == {"agent.sock", "webporter"}
+
+
+async def test_other_sessions_snapshots_and_history_are_closed_to_it(start, inside, site, searxng):
+    operator = await start(read_ttl=0)
+    agent, name, _ = await enter(operator, inside, policy="off")
+    theirs = await operator.call("read", url=(url := site.add("/a", "The old tombstones", "text/plain")))
+    site.add("/a", "The new text", "text/plain")
+    for asked in (url, url + "?another"):
+        with pytest.raises(InvalidParams, match="unknown or was evicted"):
+            await agent.call("read", url=asked, snapshot=theirs["snapshot"])
+    searxng.reply = reply(failed=searxng.engines)
+    with pytest.raises(EnginesBlocked) as outage:
+        await agent.call("search", query="tombstones")
+    assert "history" not in str(outage.value.describe())
+    assert await operator.outcome("history", query="tombstones", session=name) == "invalid_params"
+    own = await agent.call("read", url=url, offset=4)
+    site.add("/a", "The newest text", "text/plain")
+    for asked in ({}, {"snapshot": own["snapshot"]}):
+        assert (
+            (await agent.call("read", url=url, offset=4, **asked))["content"] == own["content"] == "new text"
+        )
+
+
+async def test_what_one_sandbox_can_hold_is_bounded(start, inside, site):
+    operator = await start()
+    agent, _, socket = await enter(operator, inside, policy="off")
+    page = await agent.call("read", url=site.add("/a", "word " * 50_000, "text/plain"), max_chars=5_000_000)
+    assert page["characters"] <= doors.MOST_CHARS
+    assert page["truncated"]
+    for _ in range(doors.MOST_CONNECTIONS - 1):
+        await inside.connect(socket)
+    assert await (await inside.connect(socket)).outcomes(1) == ["busy"]
+    assert await (await inside.connect()).outcome("status") == "ok"
+
+
+async def test_closing_ends_the_requests_and_removes_the_files(start, inside, searxng):
+    operator = await start()
+    agent, name, socket = await enter(operator, inside)
+    searxng.answering.clear()
+    agent.send("search", query="leases")
+    await until(lambda: searxng.searches)
+    assert await operator.call("session.close", id=name)
+    assert await agent.outcomes(1) == ["unavailable"]
+    assert await agent.reader.read() == b""
+    assert not list(socket.parents[1].iterdir())
+
+
+async def test_what_a_sandbox_left_in_its_folder_is_not_followed(start, inside, tmp_path):
+    operator = await start()
+    sockets = [(await enter(operator, inside))[2] for _ in range(2)]
+    (precious := tmp_path / "precious").write_text("kept")
+    precious.chmod(0o600)
+    for file in list(sockets[0].parent.iterdir()):
+        file.unlink()
+        file.symlink_to(precious)
+    sockets[1].unlink()
+    sockets[1].mkdir()
+    operator = await start()
+    assert (precious.read_text(), stat.S_IMODE(precious.stat().st_mode)) == ("kept", 0o600)
+    assert await (await inside.connect(sockets[0])).outcome("search", query="leases") == "ok"
+    await operator.call("session.close", id=sockets[1].parent.name)
+    assert not sockets[1].parent.exists()
+
+
+async def test_a_killed_daemon_forgets_nothing_of_an_opened_session(instance, searxng, site):
+    instance.set(searxng_url=searxng.url)
+    operator = await instance.rpc()
+    agent, name, socket = await enter(operator, instance, max_searches=2, blocked_domains="other.test")
+    folder = socket.parent.stat().st_ino
+    searxng.reply = reply(hit := site.add("/hit", "Found", "text/plain"))
+    await agent.call("search", query="first")
+    await operator.call("session.allow", id=name, urls=[given := site.add("/given", "Given", "text/plain")])
+    snapshot = (await agent.call("read", url=hit))["snapshot"]
+    searxng.answering.clear()
+    agent.send("search", query="in flight")
+    await until(lambda: len(searxng.searches) == 2)
+    await instance.stop(signal.SIGKILL)
+    await instance.start()
+    agent = await instance.connect(socket)
+    assert socket.parent.stat().st_ino == folder
+    assert await agent.outcome("search", query="third") == "budget_spent"
+    assert await agent.outcome("read", url=hit, snapshot=snapshot) == "ok"
+    outcomes = [await agent.outcome("read", url=url) for url in (given, site.url, "https://other.test/")]
+    assert outcomes == ["ok", "unvouched_url", "domain_refused"]

@@ -1,0 +1,120 @@
+import json
+
+import pytest
+
+from webporter.errors import Busy, InvalidParams, Unavailable, UnvouchedUrl
+from webporter.sessions import registry
+from webporter.sessions.ledger import Ledger
+from webporter.sessions.marks import MOST_MARKS
+from webporter.sessions.record import Terms
+from webporter.sessions.registry import IDLE_SECONDS, Sessions
+
+STRICT = Terms(policy="strict", max_reads=5)
+# This must always open.
+FORMAT_1 = {
+    "format": 1,
+    "terms": {
+        "policy": "strict",
+        "max_searches": 3,
+        "max_reads": 5,
+        "allowed_domains": ["docs.example"],
+        "blocked_domains": [],
+    },
+    "searches": 2,
+    "reads": 1,
+    "allowed": ["xLzFqbmOJAZglTgDKp2spg=="],
+    "found": [],
+    "seen": [],
+}
+
+
+class Clock:
+    now = 0
+
+    def __call__(self):
+        return self.now
+
+
+@pytest.fixture
+def clock():
+    return Clock()
+
+
+@pytest.fixture
+async def sessions(tmp_path, clock):
+    ledger = Ledger(tmp_path)
+    yield Sessions(STRICT, ledger, clock)
+    await ledger.close()
+
+
+async def test_only_a_named_session_expires_and_use_puts_that_off(sessions, clock):
+    opened = await sessions.open(STRICT)
+    for name in ("busy", "idle", "connection"):
+        sessions.use(name, is_connection=name == "connection")
+    clock.now = IDLE_SECONDS - 1
+    sessions.use("busy")
+    clock.now = IDLE_SECONDS
+    assert {session.name for session in sessions.all()} == {opened.name, "busy", "connection"}
+
+
+async def test_no_number_of_sessions_pushes_one_out(sessions, clock, monkeypatch):
+    monkeypatch.setattr(registry, "MOST_OPENED", 1)
+    first = sessions.use("first")
+    for number in range(registry.MOST_NAMED - 1):
+        sessions.use(str(number))
+    await sessions.open(STRICT)
+    with pytest.raises(Busy):
+        sessions.use("one too many")
+    with pytest.raises(Busy):
+        await sessions.open(STRICT)
+    assert sessions.use("first") is first
+    assert sessions.use("a connection", is_connection=True)
+    clock.now = IDLE_SECONDS
+    assert sessions.use("one too many")
+
+
+async def test_old_hits_make_way_and_the_operator_s_urls_stay(sessions):
+    session = sessions.use("a")
+    await session.allow(["given"])
+    await session.note_hits(map(str, range(MOST_MARKS + 1)))
+    assert session.judge("given", False) == session.judge("1", False) == []
+    with pytest.raises(UnvouchedUrl):
+        session.judge("0", False)
+    with pytest.raises(InvalidParams, match="10,000"):
+        await session.allow([f"more {n}" for n in range(MOST_MARKS)])
+    assert session.vouched == MOST_MARKS + 1
+
+
+async def test_a_closed_session_s_name_does_not_get_the_defaults(sessions):
+    name = (await sessions.open(STRICT)).name
+    assert [await sessions.close(name), await sessions.close(name)] == [True, False]
+    with pytest.raises(InvalidParams, match="closed"):
+        sessions.use(name)
+    assert await sessions.restore() == []
+
+
+async def test_the_first_format_opens_and_other_files_are_left_alone(sessions, tmp_path):
+    files = {"good": json.dumps(FORMAT_1), "newer": json.dumps(FORMAT_1 | {"format": 2}), "cut": '{"form'}
+    for name, text in files.items():
+        (tmp_path / f"{name}.json").write_text(text)
+    [session] = await sessions.restore()
+    assert (session.name, session.searches.spent, session.reads.limit) == ("good", 2, 5)
+    assert session.judge("https://docs.example/", False) == []
+    assert not session.domains.permit("other.example")
+    assert {file.stem: file.read_text() for file in tmp_path.iterdir()} == files
+
+
+async def test_a_disk_that_takes_nothing_lifts_no_bound(sessions, tmp_path):
+    session = await sessions.open(STRICT)
+    (tmp_path / f"{session.name}.draft").symlink_to("/dev/full")
+    await session.permit(session.reads).charge()
+    (tmp_path / f"{session.name}.draft").unlink()
+    await session.permit(session.reads).charge()
+    assert [restored.reads.spent for restored in await sessions.restore()] == [2]
+
+
+async def test_a_session_that_cannot_be_stored_is_not_opened(tmp_path):
+    sessions = Sessions(STRICT, Ledger(tmp_path / "missing" / "sessions"))
+    with pytest.raises(Unavailable, match="cannot write"):
+        await sessions.open(STRICT)
+    assert sessions.all() == []
