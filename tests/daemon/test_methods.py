@@ -18,7 +18,7 @@ from support.instance import until
 # Add to this list; never remove.
 METHODS = """
     search read status hello lease.acquire lease.release backend.up backend.stop backend.logs backend.update
-    cache.stats cache.clear shutdown cancel rpc.discover engines history
+    cache.stats cache.clear shutdown cancel rpc.discover engines history mcp.attach
 """
 
 

@@ -13,10 +13,19 @@ _PIPE_CLOSED = 141
 
 
 def main() -> int:
+    return _main(sys.argv[1:])
+
+
+def mcp_main() -> int:
+    """`webporter-mcp`, for hosts that take a command without arguments."""
+    return _main(["mcp", *sys.argv[1:]])
+
+
+def _main(words: list[str]) -> int:
     output.prepare()
     try:
         try:
-            return _run(sys.argv[1:])
+            return _run(words)
         finally:
             sys.stdout.flush()  # Also after --help, which ends in SystemExit.
             gc.freeze()  # Spares the interpreter a last collection, which costs more than a cached read.

@@ -7,7 +7,7 @@ import sys
 from argparse import Namespace
 
 from webporter.cli import calls, output
-from webporter.errors import UnsafeUrl
+from webporter.errors import Error, UnsafeUrl
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -32,11 +32,13 @@ def run(args: Namespace) -> None:
     # README.md is a valid host name too.
     if os.path.isfile(args.url):
         raise UnsafeUrl(f"{args.url} is a local file, which is not read; if you mean a site, add https://")
-    page = calls.call(args, "read", *_FLAGS)
+    page = _read_quoted(args) if args.quote else calls.call(args, "read", *_FLAGS)
     if args.json:
         output.data(page)
+    elif args.quote:
+        print(page["content"])
     else:
-        _print_content(page, is_view=bool(args.outline or args.find or args.section))
+        _print_content(page, args)
     calls.report_warnings(page, args)
     if args.verbose:
         _explain(page)
@@ -46,12 +48,39 @@ def run(args: Namespace) -> None:
         output.note(f"characters {span}; to continue: {_continuation(args, page)}")
 
 
-def _print_content(page: dict[str, Any], is_view: bool) -> None:
+def _read_quoted(args: Namespace) -> dict[str, Any]:
+    """An agent sees stderr too, so a message that may repeat the page is quoted as well."""
+    from webporter.gateways import quoting
+
+    try:
+        page: dict[str, Any] = calls.call(args, "read", *_FLAGS)
+    except Error as error:
+        if not quoting.is_own(error.kind, error.details.get("parameter")):
+            error.message = f"{error.kind}\n{quoting.quote(error.message)}"
+        raise
+    for warning in page["warnings"]:
+        if not quoting.is_own(warning["kind"]):
+            warning["message"] = f"{warning['kind']}\n{quoting.quote(warning['message'])}"
+    texts = {name: quoting.defuse(value) for name, value in page.items() if isinstance(value, str)}
+    return page | texts | {"content": quoting.quote(page["content"] if args.json else _titled(page, args))}
+
+
+def _titled(page: dict[str, Any], args: Namespace) -> str:
+    content: str = page["content"]
+    is_whole = not (_is_view(args) or page["offset"])
+    if page["engine"] != "raw" and is_whole and page["title"] and not content.startswith("#"):
+        return f"# {page['title']}\n\n{content}"
+    return content
+
+
+def _is_view(args: Namespace) -> bool:
+    return bool(args.outline or args.find or args.section)
+
+
+def _print_content(page: dict[str, Any], args: Namespace) -> None:
     """Into a pipe, pieces join exactly and raw text is as the site sent it."""
-    content = page["content"]
-    is_extracted = page["engine"] != "raw" or is_view
-    if is_extracted and page["title"] and not (is_view or page["offset"] or content.startswith("#")):
-        content = f"# {page['title']}\n\n{content}"
+    content = _titled(page, args)
+    is_extracted = page["engine"] != "raw" or _is_view(args)
     is_exact = (page["truncated"] or not is_extracted) and not _shares_a_screen()
     sys.stdout.write(content if is_exact or content[-1:] in ("", "\n") else content + "\n")
 
@@ -85,5 +114,6 @@ def _continuation(args: Namespace, page: dict[str, Any]) -> str:
         f"--{args.mode}": args.mode,
         "--outline": args.outline,
         "--json": args.json,
+        "--quote": args.quote,
     }
     return shlex.join(words + [flag for flag, is_on in switches.items() if is_on])

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from webporter.daemon.rpc import LONGEST_LINE
 from webporter.errors import InvalidRequest
+from webporter.gateways import envelopes
 
 _DEAF_SECONDS = 120
 _HANG_UP_CHECK_SECONDS = 0.1
@@ -21,22 +22,30 @@ class Channel:
 
     async def receive(self) -> bytes | None:
         """The next line, or None once the client has sent its last. A long one is refused, and skipped."""
+        await self.skip_long_line()
         while True:
             try:
                 line = await self._reader.readuntil()
             except asyncio.IncompleteReadError as end:
-                return end.partial if end.partial.strip() and not self._in_long_line else None
+                return end.partial if end.partial.strip() else None
+            except asyncio.LimitOverrunError:
+                self._in_long_line = True
+                raise InvalidRequest(f"a request may take {LONGEST_LINE} bytes; send a shorter one") from None
+            if line.strip():
+                return line
+
+    async def skip_long_line(self) -> bytes:
+        """Read past the line that was just refused, and return its two ends."""
+        ends = b""
+        while self._in_long_line:
+            try:
+                piece, self._in_long_line = await self._reader.readuntil(), False
+            except asyncio.IncompleteReadError as end:
+                piece, self._in_long_line = end.partial, False
             except asyncio.LimitOverrunError as overrun:
-                await self._reader.readexactly(overrun.consumed)
-                if not self._in_long_line:
-                    self._in_long_line = True
-                    raise InvalidRequest(
-                        f"a request may take {LONGEST_LINE} bytes; send a shorter one"
-                    ) from None
-            else:
-                if line.strip() and not self._in_long_line:
-                    return line
-                self._in_long_line = False
+                piece = await self._reader.readexactly(overrun.consumed)
+            ends = envelopes.ends(ends + piece)
+        return ends
 
     def send(self, message: bytes) -> None:
         if not self._writer.is_closing():

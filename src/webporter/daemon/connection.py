@@ -3,22 +3,27 @@
 import asyncio
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from webporter.daemon import logs, rpc
 from webporter.daemon.channel import Channel
-from webporter.daemon.rpc import Caller, Id, Method, Request
+from webporter.daemon.rpc import Caller, Guest, Id, Method, Request
 from webporter.errors import Cancelled, Error, InvalidRequest, TooLarge, Unavailable
 from webporter.params import Params
 from webporter.progress import Progress, unheard
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 MOST_RUNNING = 32
 MOST_PENDING = 256  # Beyond this, the socket is not read.
 _LONGEST_BATCH_REPLY = 64 << 20
 _UNQUEUED = {"cancel", "status", "shutdown"}  # These must get through a connection that is full of slow work.
+_HANDS_OVER = "mcp.attach"
 _SHUTTING_DOWN = "the daemon is shutting down; connect again, and a new one starts"
 
 
@@ -28,21 +33,26 @@ class Connection:
         self._methods = methods
         self.name = name
         self._running = asyncio.Semaphore(MOST_RUNNING)
-        self._calls: dict[asyncio.Task[bytes], Request] = {}
+        self._calls: dict[asyncio.Task[Any], Request] = {}
         self._replies: set[asyncio.Task[None]] = set()
-        self._is_draining = False
+        self._is_draining = self._has_ended = False
+        self._guest: Guest | None = None
+        self._hosting: asyncio.Task[None] | None = None
 
     async def serve(self) -> None:
         """Return when the client has gone, or has sent its last line and been answered."""
         try:
             while await self._has_room() and await self._take_line():
                 pass
-            while self._replies and await self._one_reply_sent():
-                pass
+            await self._all_replies_sent()
         except OSError:
             pass  # The client has gone.
         finally:
+            self._has_ended = True
             await self._cancel_all()
+            if self._hosting:
+                self._hosting.cancel()
+                await asyncio.wait([self._hosting])
 
     async def drain(self, grace: float) -> None:
         """Refuse new requests, and give those in flight `grace` seconds."""
@@ -62,11 +72,41 @@ class Connection:
         named = named or [call for call, its_id in others.items() if str(its_id) == str(request_id)]
         return any([call.cancel() for call in named])  # noqa: C419
 
+    def notify(self, message: bytes) -> None:
+        """Send what a client that is behind can do without."""
+        if not self._channel.is_backed_up:
+            self._channel.send(message)
+
+    def hand_over(self, guest: Guest) -> None:
+        """Give `guest` every line after that of the call in progress."""
+        self._guest = guest
+        self._hosting = asyncio.create_task(self._host(guest))
+
+    async def perform(self, methods: Mapping[str, Method], request: Request, progress: Progress) -> object:
+        """The result or the error of a guest's request, which is bounded, logged and ended like any other."""
+        if self._has_ended:
+            return self._cancellation()
+        # In a task of its own: the guest cancels again at every await, which would cut a clean-up short.
+        call = asyncio.create_task(self._attempt(methods, request, progress, lambda result: result))
+        self._calls[call] = request
+        call.add_done_callback(self._calls.pop)
+        try:
+            await asyncio.wait([call])
+        finally:
+            call.cancel()
+        return self._cancellation() if call.cancelled() else call.result()
+
     async def _has_room(self) -> bool:
         while max(len(self._calls), len(self._replies)) >= MOST_PENDING:
             if not await self._one_reply_sent():
                 return False
         await self._channel.room()
+        return True
+
+    async def _all_replies_sent(self) -> bool:
+        while self._replies:
+            if not await self._one_reply_sent():
+                return False
         return True
 
     async def _one_reply_sent(self) -> bool:
@@ -79,22 +119,61 @@ class Connection:
             hang_up.cancel()
 
     async def _take_line(self) -> bool:
+        if self._guest:
+            return await self._take_guest_line(self._guest)
         try:
             if (line := await self._channel.receive()) is None:
                 return False
             message = rpc.decode(line, self._methods)
         except InvalidRequest as error:
             message = rpc.refused(error)
-        requests = message if isinstance(message, list) else [message]
+        if isinstance(message, list):
+            await self._begin([_batched(request) for request in message], is_batch=True)
+        elif message.name == _HANDS_OVER:
+            return await self._take_alone(message)
+        else:
+            await self._begin([message])
+        return True
+
+    async def _take_alone(self, request: Request) -> bool:
+        """No answer may be owed across a change of protocol, and no line be read until it is decided."""
+        if not await self._all_replies_sent():
+            return False
+        await self._begin([request])
+        return await self._all_replies_sent()
+
+    async def _take_guest_line(self, guest: Guest) -> bool:
+        try:
+            if (line := await self._channel.receive()) is None:
+                return False
+            await self._owe(self._relay(guest, line))
+        except InvalidRequest:
+            self._channel.send(guest.refuse_long_line(await self._channel.skip_long_line()))
+        return True
+
+    async def _begin(self, requests: list[Request], is_batch: bool = False) -> None:
         budget = _Budget()
         calls = {asyncio.create_task(self._answer(request, budget)): request for request in requests}
         self._calls.update(calls)
-        reply = asyncio.create_task(self._reply(calls, is_batch=isinstance(message, list)))
+        await self._owe(self._reply(calls, is_batch))
+
+    async def _owe(self, replying: Coroutine[object, object, None]) -> None:
+        reply = asyncio.create_task(replying)
         self._replies.add(reply)
         reply.add_done_callback(self._replies.discard)
         # The calls begin before the next line can cancel them, and a flood of lines starves nobody.
         await asyncio.sleep(0)
-        return True
+
+    async def _host(self, guest: Guest) -> None:
+        try:
+            await guest.serve()
+        except Exception:
+            log.exception("%s failed after its hand-over", self.name)
+            self._channel.abort()
+
+    async def _relay(self, guest: Guest, line: bytes) -> None:
+        if answer := await guest.answer(line):
+            self._channel.send(answer)
 
     async def _reply(self, calls: Mapping[asyncio.Task[bytes], Request], is_batch: bool) -> None:
         await asyncio.wait(calls)
@@ -109,10 +188,19 @@ class Connection:
             self._channel.send(b"[" + b",".join(answers) + b"]" if is_batch else answers[0])
 
     async def _answer(self, request: Request, budget: "_Budget") -> bytes:
+        def encode(result: object) -> bytes:
+            return budget.spend(rpc.encode_result(request.id, result))
+
+        answer = await self._attempt(self._methods, request, self._progress(request), encode)
+        return rpc.encode_error(request.id, answer) if isinstance(answer, Error) else answer
+
+    async def _attempt(
+        self, methods: Mapping[str, Method], request: Request, progress: Progress, pack: Callable[[object], T]
+    ) -> T | Error:
         started, outcome = time.monotonic(), None
         try:
-            outcome = await self._call(request)
-            return budget.spend(rpc.encode_result(request.id, outcome))
+            outcome = await self._call(methods, request, progress)
+            return pack(outcome)
         except Error as error:
             outcome = error
         except asyncio.CancelledError:
@@ -123,9 +211,9 @@ class Connection:
             outcome = Error("a fault in webporter stopped this request; the daemon's log has it")
         finally:
             logs.request(self.name, request, outcome, time.monotonic() - started)
-        return rpc.encode_error(request.id, outcome)
+        return outcome
 
-    async def _call(self, request: Request) -> object:
+    async def _call(self, methods: Mapping[str, Method], request: Request, progress: Progress) -> object:
         if isinstance(request.call, Error):
             raise request.call
         if self._is_draining and request.name not in _UNQUEUED:
@@ -135,15 +223,13 @@ class Connection:
                 await self._channel.room()  # No work starts while earlier answers lie unread.
             except OSError as error:
                 raise self._cancellation() from error
-            caller = Caller(request.session or self.name, self._progress(request.id, request.call), self)
-            return await self._methods[request.name].handler(request.call, caller)
+            caller = Caller(request.session or self.name, progress, self)
+            return await methods[request.name].handler(request.call, caller)
 
-    def _progress(self, request_id: Id, params: Params) -> Progress:
-        def send(message: str) -> None:
-            if not self._channel.is_backed_up:
-                self._channel.send(rpc.encode_progress(request_id, message))
-
-        return send if params.progress else unheard
+    def _progress(self, request: Request) -> Progress:
+        if isinstance(request.call, Params) and request.call.progress:
+            return lambda message: self.notify(rpc.encode_progress(request.id, message))
+        return unheard
 
     def _cancellation(self) -> Error:
         return Unavailable(_SHUTTING_DOWN) if self._is_draining else Cancelled("the request was cancelled")
@@ -151,8 +237,14 @@ class Connection:
     async def _cancel_all(self) -> None:
         for call in self._calls:
             call.cancel()
-        if self._replies:
-            await asyncio.wait(self._replies)
+        if unfinished := [*self._calls, *self._replies]:
+            await asyncio.wait(unfinished)
+
+
+def _batched(request: Request) -> Request:
+    if request.name == _HANDS_OVER:
+        return replace(request, call=InvalidRequest(f"{_HANDS_OVER} cannot be in a batch; send it alone"))
+    return request
 
 
 class _Budget:

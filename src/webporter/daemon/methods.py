@@ -6,7 +6,7 @@ import time
 from collections import Counter
 
 from webporter import __version__, params
-from webporter.daemon import openrpc
+from webporter.daemon import attach, openrpc
 from webporter.daemon.rpc import Caller, Method, Peer
 from webporter.daemon.startup import Startup
 from webporter.errors import EnginesBlocked
@@ -67,6 +67,7 @@ class Methods:
             "cancel": Method.of(self.cancel),
             "rpc.discover": Method.of(self.discover),
         }
+        self.table["mcp.attach"] = attach.method(self.table)
 
     def forget(self, peer: Peer) -> None:
         """A connection has closed."""

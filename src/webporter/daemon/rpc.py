@@ -11,13 +11,25 @@ import msgspec
 
 from webporter import loose
 from webporter.errors import Error, InvalidParams, InvalidRequest, MethodNotFound, ParseError
+from webporter.gateways import envelopes
 from webporter.params import Params
 from webporter.progress import Progress
 
 Id = int | float | str | None
 
-LONGEST_LINE = 1 << 20
+LONGEST_LINE = envelopes.LONGEST_LINE
 LONGEST_BATCH = 1000
+
+
+class Guest(Protocol):
+    """Another protocol, which takes a connection's lines over. The connection keeps its bounds."""
+
+    async def serve(self) -> None:
+        """Run until cancelled. Every `answer` returns then."""
+
+    async def answer(self, line: bytes) -> bytes | None: ...
+
+    def refuse_long_line(self, its_ends: bytes) -> bytes: ...
 
 
 class Peer(Protocol):
@@ -26,6 +38,14 @@ class Peer(Protocol):
     name: str
 
     def cancel(self, request_id: Id) -> bool: ...
+
+    def notify(self, message: bytes) -> None: ...
+
+    def hand_over(self, guest: Guest) -> None: ...
+
+    async def perform(
+        self, methods: Mapping[str, "Method"], request: "Request", progress: Progress
+    ) -> object: ...
 
 
 @dataclass(frozen=True, slots=True)

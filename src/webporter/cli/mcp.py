@@ -1,0 +1,38 @@
+"""`webporter mcp`."""
+
+import _socket  # See client.py.
+import os
+from argparse import Namespace
+from contextlib import suppress
+
+from webporter.cli import output
+from webporter.client import connect
+from webporter.errors import Error
+from webporter.gateways.pump import Pump
+from webporter.paths import Paths
+
+
+def run(args: Namespace) -> None:
+    name = args.session or os.environ.get("WEBPORTER_SESSION")
+    Pump(lambda: _attach({"session": name} if name else {})).run()
+
+
+def _attach(params: dict[str, str]) -> tuple[_socket.socket, bytes]:
+    client = None
+    try:
+        client = connect(Paths(), _note)
+        for notice in client.notices:
+            _note(notice)
+        client.call("mcp.attach", **params)
+    except Error as error:
+        if client:
+            client.close()
+            error.message = "; ".join([error.message, *client.notices])  # An older daemon has no MCP.
+        _note(error.message)
+        raise
+    return client.detach()
+
+
+def _note(message: str) -> None:
+    with suppress(OSError):  # A host that has closed our stderr still wants its answers.
+        output.note(message)
