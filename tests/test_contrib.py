@@ -1,0 +1,53 @@
+"""The hosts' settings, the prompt and the socat line stay true to the program."""
+
+import asyncio
+import json
+import re
+import shlex
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from webporter.cli.arguments import CommandLine
+
+from support.fake_searxng import FakeSearxng
+
+CONTRIB = Path(__file__).parent.parent / "contrib"
+
+# Each file's table of servers, and the keys that its host documents for a local one.
+HOSTS = {
+    "claude-code.json": ("mcpServers", "type command args env"),
+    "cursor.json": ("mcpServers", "type command args env envFile"),
+    "codex.toml": ("mcp_servers", "command args env env_vars cwd startup_timeout_sec tool_timeout_sec"),
+    "opencode.json": ("mcp", "type command cwd environment enabled timeout"),
+}
+
+
+@pytest.mark.parametrize("file", sorted(CONTRIB.glob("hosts/*")), ids=lambda file: file.name)
+def test_a_hosts_settings_parse_and_start_the_pump(file):
+    table, keys = HOSTS[file.name]
+    server = (tomllib if file.suffix == ".toml" else json).loads(file.read_text())[table]["webporter"]
+    assert server.keys() <= set(keys.split())
+    program, *words = [server["command"], *server["args"]] if "args" in server else server["command"]
+    assert (program, CommandLine(words).parse().handler) == ("webporter", "mcp:run")
+
+
+def test_the_prompts_commands_parse():
+    commands = re.findall(r"(?m)^webporter (.*)", (CONTRIB / "prompt.md").read_text())
+    assert {CommandLine(shlex.split(words)).parse().handler for words in commands} == {
+        "search:run",
+        "read:run",
+    }
+
+
+@pytest.mark.skipif(not shutil.which("socat"), reason="needs socat")
+async def test_the_socat_line_searches(instance, private_site):
+    instance.set(searxng_url=FakeSearxng(private_site).url)
+    await instance.start()
+    script = await asyncio.create_subprocess_exec(
+        CONTRIB / "search-with-socat.sh", instance.paths.socket, stdout=asyncio.subprocess.PIPE
+    )
+    output, _ = await script.communicate()
+    assert json.loads(output)["result"]["results"][0]["url"] == "https://docs.example/"
