@@ -52,7 +52,8 @@ def of(line: bytes) -> Envelope:
     if not isinstance(message, dict):
         return Envelope({}, InvalidRequest("a message is one JSON object; send a batch's requests singly"))
     # Some hosts give a notification a null id.
-    is_notification = str(message.get("method")).startswith("notifications/")
+    method = message.get("method")
+    is_notification = isinstance(method, str) and method.startswith("notifications/")
     if "id" in message and "method" in message and as_id(message["id"]) is None and not is_notification:
         return Envelope({}, InvalidRequest("id must be a whole number or a string"))
     if not message.keys() & {"method", "result", "error"}:
