@@ -11,9 +11,9 @@ from pathlib import Path
 import msgspec
 
 from webporter import params
-from webporter.daemon import portable
+from webporter.daemon import attach, portable
 from webporter.daemon.rpc import Caller, Method
-from webporter.daemon.server import Server
+from webporter.daemon.server import SHUTTING_DOWN, Server
 from webporter.errors import Error, InvalidParams, Unavailable
 from webporter.paths import check_socket_length
 
@@ -29,6 +29,10 @@ _CLIENT = "webporter"
 class _Door:
     server: Server
     accepting: asyncio.Server
+
+    async def shut(self, grace: float, why: str) -> None:
+        self.accepting.close()
+        await self.server.drain(grace, why)
 
 
 class Doors:
@@ -48,6 +52,7 @@ class Doors:
         path = self._folders[session] / _SOCKET
         check_socket_length(str(path))
         table = {name: _bound(method, session) for name, method in self._methods.items()}
+        table["mcp.attach"] = _bound(attach.method(table), session)
         server = Server(table, session=session, most_connections=MOST_CONNECTIONS)
         try:
             listener = await asyncio.to_thread(_furnish, path.parent)
@@ -65,17 +70,12 @@ class Doors:
 
     async def remove(self, session: str) -> None:
         if door := self._doors.pop(session, None):
-            await _shut(door, 0)
+            await door.shut(0, f"session {session!r} was closed; ask the user for a new one")
         if folder := self._folders.pop(session, None):
             await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
 
     async def drain(self, grace: float) -> None:
-        await asyncio.gather(*(_shut(door, grace) for door in self._doors.values()))
-
-
-async def _shut(door: _Door, grace: float) -> None:
-    door.accepting.close()
-    await door.server.drain(grace)
+        await asyncio.gather(*(door.shut(grace, SHUTTING_DOWN) for door in self._doors.values()))
 
 
 def _bound(method: Method, session: str) -> Method:

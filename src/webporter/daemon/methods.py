@@ -5,7 +5,7 @@ import os
 import time
 
 from webporter import __version__, params
-from webporter.daemon import openrpc
+from webporter.daemon import attach, openrpc
 from webporter.daemon.rpc import Caller, Method, Peer
 from webporter.daemon.session_methods import SessionMethods
 from webporter.daemon.startup import Startup
@@ -63,6 +63,7 @@ class Methods:
             "shutdown": Method.of(self.shutdown),
             "rpc.discover": Method.of(self.discover),
         }
+        self.table["mcp.attach"] = attach.method(self.table)
 
     def forget(self, peer: Peer) -> None:
         """A connection has closed."""

@@ -9,8 +9,8 @@ import webporter
 _MODULES = (
     "__init__.py", "client.py", "errors.py", "lock.py", "paths.py", "system.py", "text.py",
     "cli/__init__.py", "cli/arguments.py", "cli/calls.py", "cli/commands.py", "cli/output.py",
-    "cli/read.py", "cli/search.py",
-    "gateways/__init__.py",
+    "cli/mcp.py", "cli/read.py", "cli/search.py",
+    "gateways/__init__.py", "gateways/envelopes.py", "gateways/pump.py", "gateways/quoting.py",
 )  # fmt: skip
 
 _MAIN = """\

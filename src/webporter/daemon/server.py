@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 MOST_CONNECTIONS = 2048
 BACKLOG = 1024
 DRAIN_SECONDS = 10
+SHUTTING_DOWN = "the daemon is shutting down; connect again, and a new one starts"
 _FAREWELL_SECONDS = 2
 
 
@@ -46,11 +47,11 @@ class Server:
             self._serve, sock=listener, limit=rpc.LONGEST_LINE, backlog=BACKLOG, **keep_file
         )
 
-    async def drain(self, grace: float) -> None:
+    async def drain(self, grace: float, why: str = SHUTTING_DOWN) -> None:
         """Let the requests in flight finish, for up to `grace` seconds, and close every connection."""
 
         async def end(connection: Connection, channel: Channel, task: asyncio.Task[object] | None) -> None:
-            await connection.drain(grace)
+            await connection.drain(grace, why)
             await channel.close(_FAREWELL_SECONDS)
             if task:
                 await task
