@@ -1,4 +1,7 @@
-"""A blocking client of the daemon's socket, which starts the daemon on demand."""
+"""One blocking connection to the daemon, which is started on demand. Programs use `api`, built on this.
+
+It needs only Python 3.10 and little of its standard library.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +11,7 @@ import os
 import time
 
 from webporter import __version__, lock, system
-from webporter.errors import Error, InvalidParams, MethodNotFound, Unavailable
+from webporter.errors import Error, InvalidParams, InvalidRequest, MethodNotFound, Unavailable
 from webporter.paths import Paths, check_socket_length, setting_variables
 
 TYPE_CHECKING = False  # Importing typing would slow every call down.
@@ -21,6 +24,7 @@ _CONNECT_SECONDS = 45
 _USUAL_SECONDS = 60
 _UNTOLD_SECONDS = 1800
 _SPARE_SECONDS = 20
+_LONGEST_REQUEST = 1 << 20
 _RESTART = "run `webporter shutdown`, and the next call starts a new one"
 
 
@@ -50,20 +54,32 @@ class Client:
         self._last_id += 1
         if on_progress:
             params["progress"] = True
-        request = {"jsonrpc": "2.0", "id": self._last_id, "method": method, "params": params}
-        self._socket.settimeout(self._deadlines.get(method, _USUAL_SECONDS) + _SPARE_SECONDS)
-        self._send(request)
+        self._socket.settimeout(self.patience(method))
+        self._send(encode_request(self._last_id, method, params), method)
         # An interrupted call's answer may come first. A refusal of the line or the connection has no id.
-        while (message := self._receive()).get("id", 0) not in (self._last_id, None):
+        while (message := self._receive(method)).get("id", 0) not in (self._last_id, None):
             if (
                 on_progress
                 and message.get("method") == "progress"
                 and message["params"]["id"] == self._last_id
             ):
                 on_progress(message["params"]["message"])
-        if failure := message.get("error"):
-            raise Error.rebuild(failure["code"], failure["message"], **failure["data"])
-        return message["result"]
+        return result_of(message)
+
+    def patience(self, method: str) -> float:
+        """The seconds after which a daemon that has not answered is given up."""
+        return self._deadlines.get(method, _USUAL_SECONDS) + _SPARE_SECONDS
+
+    def lost(self, error: OSError, method: str) -> Unavailable:
+        if isinstance(error, TimeoutError):
+            return Unavailable(
+                f"the daemon gave no answer in {self.patience(method):g} s; end the process that "
+                f"{self._paths.lock} names, and try again"
+            )
+        return Unavailable(f"the daemon hung up; try again, or see {self._paths.log}")
+
+    def fileno(self) -> int:
+        return self._socket.fileno()
 
     def detach(self) -> tuple[_socket.socket, bytes]:
         """Give up the socket, with what was read from it past the last answer, to another protocol."""
@@ -91,21 +107,19 @@ class Client:
         if daemon["config_changed"]:
             self.notices.append(f"config.toml has changed since the daemon started; {_RESTART}")
 
-    def _send(self, request: object) -> None:
+    def _send(self, line: bytes, method: str) -> None:
         try:
-            self._socket.sendall(json.dumps(request, ensure_ascii=False).encode() + b"\n")
-        except UnicodeEncodeError as error:
-            raise InvalidParams("an argument is not valid text; pass it in UTF-8") from error
+            self._socket.sendall(line)
         except ConnectionError:
             pass  # The daemon may have said why it hung up, and that can still be read.
         except OSError as error:
-            raise self._lost(error) from error
+            raise self.lost(error, method) from error
 
-    def _receive(self) -> Any:
+    def _receive(self, method: str) -> Any:
         try:
             message = json.loads(self._read_line())
         except OSError as error:
-            raise self._lost(error) from error
+            raise self.lost(error, method) from error
         except ValueError:
             message = None
         if not isinstance(message, dict) or "jsonrpc" not in message:
@@ -122,21 +136,31 @@ class Client:
         line, self._unread = self._unread[:end], self._unread[end + 1 :]
         return line
 
-    def _lost(self, error: OSError) -> Unavailable:
-        if isinstance(error, TimeoutError):
-            return Unavailable(
-                f"the daemon gave no answer in {self._socket.gettimeout():g} s; end the process that "
-                f"{self._paths.lock} names, and try again"
-            )
-        return Unavailable(f"the daemon hung up; try again, or see {self._paths.log}")
+
+def encode_request(request_id: int, method: str, params: dict[str, object]) -> bytes:
+    """Refuses a line that the daemon could not parse, as its refusal would not say which request it meant."""
+    request = {"jsonrpc": "2.0", "id": request_id, "method": method, "params": params}
+    try:
+        line = json.dumps(request, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+    except UnicodeEncodeError as error:
+        raise InvalidParams("an argument is not valid text; pass it in UTF-8") from error
+    except (TypeError, ValueError) as error:
+        raise InvalidParams(f"an argument is not JSON ({error}); pass text, numbers or lists") from error
+    if len(line) > _LONGEST_REQUEST:
+        raise InvalidRequest(f"a request may take {_LONGEST_REQUEST} bytes; send a shorter one")
+    return line
+
+
+def result_of(answer: dict[str, Any]) -> Any:
+    if failure := answer.get("error"):
+        raise Error.rebuild(failure["code"], failure["message"], **failure["data"])
+    return answer["result"]
 
 
 def connect(paths: Paths, on_progress: Callable[[str], None] | None = None) -> Client:
     """Connect to the daemon, starting it if need be."""
     if chosen := os.environ.get("WEBPORTER_SOCKET"):
-        if client := _dial(chosen, paths, same_user=False):
-            return client
-        raise Unavailable(f"nothing answers at {chosen}; start that daemon, or unset WEBPORTER_SOCKET")
+        return connect_to(chosen, paths, "unset WEBPORTER_SOCKET")
     deadline = time.monotonic() + _CONNECT_SECONDS
     starts_left = 3
     while (client := _dial_instance(paths)) is None:
@@ -151,6 +175,13 @@ def connect(paths: Paths, on_progress: Callable[[str], None] | None = None) -> C
         else:
             time.sleep(0.03)
     return client
+
+
+def connect_to(socket: str, paths: Paths, remedy: str = "name another socket") -> Client:
+    """Connect to whoever serves there, and start nothing."""
+    if client := _dial(socket, paths, same_user=False):
+        return client
+    raise Unavailable(f"nothing answers at {socket}; start that daemon, or {remedy}")
 
 
 def connect_if_running(paths: Paths) -> Client | None:

@@ -1,5 +1,6 @@
 """Starts a daemon on a client's behalf."""
 
+import fcntl
 import json
 import os
 import subprocess
@@ -16,7 +17,7 @@ def start_daemon(paths: Paths) -> bool:
     """Return once a daemon listens, or at once with False if one is running or another client starts one."""
     descriptor = lock.open_in_data_folder(paths, paths.start_lock)
     try:
-        if not lock.try_lock(descriptor) or lock.holder(paths):
+        if not _take_turn(descriptor) or lock.holder(paths):
             return False
         if not _start_unit(paths):
             _start_detached(paths)
@@ -39,6 +40,14 @@ def systemctl(*arguments: str) -> str | None:
     except (OSError, subprocess.TimeoutExpired) as error:
         return str(error)
     return (done.stderr.strip() or f"exit status {done.returncode}") if done.returncode else None
+
+
+def _take_turn(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)  # Unlike lockf, it keeps out our own threads.
+    except BlockingIOError:
+        return False
+    return True
 
 
 def _start_unit(paths: Paths) -> bool:

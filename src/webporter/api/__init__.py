@@ -1,0 +1,1 @@
+"""The typed clients for Python programs: `webporter.Client` and `webporter.AsyncClient`."""

@@ -1,0 +1,128 @@
+"""The blocking client. Each call has a connection to itself while it runs, so threads may share a client."""
+
+import os
+import select
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Self, Unpack
+
+from webporter import client
+from webporter.api import answers
+from webporter.api.answers import typed
+from webporter.api.base import BaseClient
+from webporter.api.options import HistoryOptions, ReadOptions, SearchOptions, SessionOptions
+from webporter.errors import Unavailable
+from webporter.progress import Progress
+from webporter.results import Found, Page
+
+_MOST_IDLE = 8
+
+
+class Client(BaseClient):
+    """Searches and reads through the daemon, which a call starts if need be, unless `socket` is given.
+
+    Unset, `session` is WEBPORTER_SESSION, or else a new name. Failures are the classes in `webporter.errors`.
+    """
+
+    def __init__(self, *, session: str | None = None, socket: str | os.PathLike[str] | None = None) -> None:
+        super().__init__(session, socket)
+        self._idle: list[client.Client] = []
+        self._idle_lock = threading.Lock()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Calls that other threads have begun still finish."""
+        with self._idle_lock:
+            self._is_closed = True
+            while self._idle:
+                self._idle.pop().close()
+
+    def search(
+        self, query: str, *, on_progress: Progress | None = None, **options: Unpack[SearchOptions]
+    ) -> Found:
+        """Search the web."""
+        return typed(self.call("search", query=query, on_progress=on_progress, **options), Found)
+
+    def read(self, url: str, *, on_progress: Progress | None = None, **options: Unpack[ReadOptions]) -> Page:
+        """Read a URL as Markdown."""
+        return typed(self.call("read", url=url, on_progress=on_progress, **options), Page)
+
+    def history(self, query: str, **options: Unpack[HistoryOptions]) -> Found:
+        """Search the pages already read, without the network."""
+        return typed(self.call("history", query=query, on_progress=None, **options), Found)
+
+    def status(self) -> answers.Status:
+        """Describe the daemon, SearXNG and the cache."""
+        return typed(self.call("status"), answers.Status)
+
+    def open_session(self, **options: Unpack[SessionOptions]) -> answers.OpenedSession:
+        """Make a session with a socket of its own. It lasts until `close_session`."""
+        return typed(self.call("session.open", on_progress=None, **options), answers.OpenedSession)
+
+    def allow_urls(self, session_id: str, urls: Sequence[str]) -> int:
+        """Vouch for URLs in that session, and return how many."""
+        return typed(self.call("session.allow", id=session_id, urls=urls), answers.Allowed).allowed
+
+    def list_sessions(self) -> list[answers.SessionState]:
+        """Describe each session."""
+        return typed(self.call("session.list"), answers.SessionList).sessions
+
+    def close_session(self, session_id: str) -> bool:
+        """End a session, and return whether it existed."""
+        return typed(self.call("session.close", id=session_id), bool)
+
+    @contextmanager
+    def lease(
+        self, ttl: float | None = None, *, on_progress: Progress | None = None
+    ) -> Iterator[answers.Lease]:
+        """Start SearXNG, and keep it running through the block, or for `ttl` seconds if that is less."""
+        self._check_open()
+        with self._dial() as connection:  # The lease ends with it, however the block does.
+            params = self._in_session({"ttl": ttl}, connection.is_bound)
+            lease = typed(connection.call("lease.acquire", on_progress, **params), answers.Lease)
+            try:
+                yield lease
+            finally:
+                with suppress(Unavailable):
+                    connection.call("lease.release", id=lease.id)
+
+    def call(self, method: str, /, *, on_progress: Progress | None = None, **params: object) -> Any:
+        """Call any method of the protocol, and return its result as plain JSON values."""
+        connection = self._take_idle() or self._dial()
+        try:
+            result = connection.call(method, on_progress, **self._in_session(params, connection.is_bound))
+        except BaseException:
+            connection.close()  # If the request is still running, as after Ctrl-C, this cancels it.
+            raise
+        self._put_back(connection)
+        return result
+
+    def _take_idle(self) -> client.Client | None:
+        with self._idle_lock:
+            self._check_open()
+            while self._idle:
+                connection = self._idle.pop()
+                if not _has_ended(connection):
+                    return connection
+                connection.close()
+        return None
+
+    def _put_back(self, connection: client.Client) -> None:
+        with self._idle_lock:
+            if self._is_closed or len(self._idle) >= _MOST_IDLE:
+                connection.close()
+            else:
+                self._idle.append(connection)
+
+
+def _has_ended(idle: client.Client) -> bool:
+    """A daemon sends nothing unasked, so whatever there is to read is the end."""
+    watch = select.poll()
+    watch.register(idle, select.POLLIN)
+    return bool(watch.poll(0))

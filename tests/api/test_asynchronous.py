@@ -1,0 +1,107 @@
+import asyncio
+import json
+
+import pytest
+
+from webporter import AsyncClient, client, errors
+
+from support.fake_daemon import HELLO
+from support.instance import until
+
+
+class Daemon:
+    """It greets, and leaves every other request for the test to answer."""
+
+    def __init__(self):
+        self.requests = asyncio.Queue()
+        self.writers = []
+        self.greeting = asyncio.Event()
+        self.greeting.set()
+
+    async def serve(self, reader, writer):
+        self.writers.append(writer)
+        async for line in reader:
+            if (request := json.loads(line))["method"] == "hello":
+                await self.greeting.wait()
+                self.send(id=request["id"], result=HELLO)
+            else:
+                self.requests.put_nowait(request)
+        writer.close()
+
+    def send(self, **fields):
+        self.writers[-1].write(json.dumps({"jsonrpc": "2.0", **fields}).encode() + b"\n")
+
+    async def next(self):
+        return await self.requests.get()
+
+
+@pytest.fixture
+def daemon():
+    return Daemon()
+
+
+@pytest.fixture
+async def web(daemon, inside):
+    path = inside.folder / "scripted.sock"
+    async with await asyncio.start_unix_server(daemon.serve, path), AsyncClient(socket=path) as web:
+        yield web
+
+
+async def test_many_calls_share_a_connection_and_each_gets_its_own_answer(web, daemon):
+    calls = asyncio.gather(*(web.call("echo", number=number) for number in range(64)))
+    for _ in range(2):
+        running = [await daemon.next() for _ in range(32)]
+        status = asyncio.create_task(web.call("status"))
+        unqueued = await daemon.next()
+        assert unqueued["method"] == "status"
+        for request in [unqueued, *reversed(running)]:
+            daemon.send(id=request["id"], result=request["params"].get("number"))
+        await status
+    assert (await calls, len(daemon.writers)) == (list(range(64)), 1)
+
+
+async def test_cancelling_a_task_cancels_its_request_alone(web, daemon):
+    left, kept = (asyncio.create_task(web.call(method)) for method in ("left", "kept"))
+    ids = {request["method"]: request["id"] for request in [await daemon.next(), await daemon.next()]}
+    left.cancel()
+    cancel = await daemon.next()
+    assert (cancel["method"], cancel["params"]) == ("cancel", {"id": ids["left"]})
+    daemon.send(id=ids["left"], result="too late")
+    daemon.send(id=ids["kept"], result="ours")
+    assert (await kept, left.cancelled()) == ("ours", True)
+
+
+async def test_a_failing_callback_fails_only_its_call(web, daemon):
+    def fail(message):
+        raise TimeoutError(message)
+
+    call = asyncio.create_task(web.call("read", on_progress=fail))
+    request = await daemon.next()
+    daemon.send(method="progress", params={"id": request["id"], "message": "mine"})
+    with pytest.raises(TimeoutError, match="mine"):
+        await call
+    assert ((await daemon.next())["method"], daemon.writers[0].is_closing()) == ("cancel", False)
+
+
+async def test_a_silent_daemon_is_given_up(web, daemon, monkeypatch):
+    monkeypatch.setattr(client.Client, "patience", lambda _, method: 20 if method == "hello" else 0.01)
+    with pytest.raises(errors.Unavailable, match="no answer"):
+        await web.call("read")
+
+
+async def test_closing_fails_the_calls_in_flight_and_in_line(web, daemon):
+    calls = asyncio.gather(*(web.call("read") for _ in range(40)), return_exceptions=True)
+    await daemon.next()
+    await web.close()
+    assert {(type(error), "closed" in str(error)) for error in await calls} == {(errors.Unavailable, True)}
+
+
+async def test_closing_waits_for_no_greeting_and_leaves_no_connection(web, daemon):
+    daemon.greeting.clear()
+    call = asyncio.create_task(web.call("read"))
+    await until(lambda: daemon.writers)  # So the loop runs while the client connects.
+    await web.close()
+    with pytest.raises(errors.Unavailable, match="closed"):
+        await call
+    daemon.greeting.set()
+    await until(daemon.writers[0].is_closing)
