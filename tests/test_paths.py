@@ -38,3 +38,12 @@ def test_a_data_folder_is_one_instance_by_whatever_name(tmp_path):
 def test_choosing_a_daemon_or_a_session_is_no_setting():
     names = ["WEBPORTER_DATA_DIR", "WEBPORTER_SOCKET", "WEBPORTER_SESSION", "WEBPORTER_ENGINES", "PATH"]
     assert setting_variables(dict.fromkeys(names, "x")) == {"WEBPORTER_ENGINES": "x"}
+
+
+def test_the_gateways_tokens_are_no_settings_of_the_daemon():
+    environment = {
+        "WEBPORTER_HTTP_TOKEN": "a",
+        "WEBPORTER_HTTP_OPERATOR_TOKEN": "b",
+        "WEBPORTER_ENGINES": "c",
+    }
+    assert setting_variables(environment) == {"WEBPORTER_ENGINES": "c"}

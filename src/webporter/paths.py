@@ -9,8 +9,10 @@ from collections.abc import Mapping
 from webporter import system
 from webporter.errors import InvalidParams
 
-# These choose a daemon or a session; every other WEBPORTER_* variable is a setting.
-_NOT_SETTINGS = ("WEBPORTER_DATA_DIR", "WEBPORTER_SOCKET", "WEBPORTER_SESSION")
+# Only the HTTP gateway reads these, so no daemon is sent them or differs by them.
+TOKEN_VARIABLES = ("WEBPORTER_HTTP_TOKEN", "WEBPORTER_HTTP_OPERATOR_TOKEN")
+# The others here choose a daemon or a session. Every other WEBPORTER_* variable is a setting of the daemon.
+_NOT_SETTINGS = ("WEBPORTER_DATA_DIR", "WEBPORTER_SOCKET", "WEBPORTER_SESSION", *TOKEN_VARIABLES)
 
 
 class Paths:
@@ -33,6 +35,8 @@ class Paths:
         self.log = f"{self.data}/daemon.log"
         self.cache = f"{self.data}/cache.sqlite3"
         self.secret = f"{self.data}/secret"
+        self.http_token = f"{self.data}/http_token"
+        self.http_operator_token = f"{self.data}/http_operator_token"
         self.searxng_settings = f"{self.data}/settings.yml"
         self.units = f"{config_home}/systemd/user"
 

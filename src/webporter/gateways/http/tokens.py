@@ -1,0 +1,58 @@
+"""The two bearer tokens: one to search and read, and the operator's, which also vouches."""
+
+import hmac
+import re
+from dataclasses import dataclass, field
+
+from webporter.errors import InvalidParams, Unavailable
+from webporter.paths import Paths
+from webporter.search.files import read_secret
+
+_OFF = "off"
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    value: str = field(repr=False)
+    place: str  # Where its owner finds it.
+
+    def matches(self, offered: str) -> bool:
+        return hmac.compare_digest(offered.encode(errors="replace"), self.value.encode())
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    caller: Token | None  # None lets anyone search and read.
+    operator: Token
+
+    @classmethod
+    def load(cls, caller_setting: str, operator_setting: str, paths: Paths) -> "Tokens":
+        if operator_setting.lower() == _OFF:
+            raise InvalidParams(
+                "http_operator_token cannot be off, as any caller could then vouch for its own URLs; "
+                "unset it, and one is generated"
+            )
+        operator = _token("http_operator_token", operator_setting, paths.http_operator_token)
+        if caller_setting.lower() == _OFF:
+            return cls(None, operator)
+        caller = _token("http_token", caller_setting, paths.http_token)
+        if caller.matches(operator.value):
+            raise InvalidParams(
+                f"the tokens in {caller.place} and {operator.place} are the same, so any caller could "
+                "vouch for its own URLs; change one"
+            )
+        return cls(caller, operator)
+
+
+def _token(name: str, setting: str, file: str) -> Token:
+    if setting:
+        return Token(setting, f"the setting {name}")
+    try:
+        value = read_secret(file).removeprefix("\ufeff")
+    except OSError as error:
+        raise Unavailable(
+            f"cannot keep a token in {file}: {error.strerror}; allow that, or set {name}"
+        ) from error
+    if not re.fullmatch(r"[!-~]+", value):
+        raise InvalidParams(f"{file} must hold one word of ASCII; delete it, and a new token is generated")
+    return Token(value, file)
