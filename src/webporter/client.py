@@ -38,6 +38,7 @@ class Client:
         self._last_id = 0
         self._deadlines: dict[str, float] = {"hello": 0}
         self.notices: list[str] = []
+        self.is_waiting = False  # For the answer to a call, which may have been interrupted.
         self.is_bound = False  # To one session, by that session's own socket.
 
     def __enter__(self) -> Self:
@@ -55,7 +56,9 @@ class Client:
         if on_progress:
             params["progress"] = True
         self._socket.settimeout(self.patience(method))
-        self._send(encode_request(self._last_id, method, params), method)
+        line = encode_request(self._last_id, method, params)
+        self.is_waiting = True
+        self._send(line, method)
         # An interrupted call's answer may come first. A refusal of the line or the connection has no id.
         while (message := self._receive(method)).get("id", 0) not in (self._last_id, None):
             if (
@@ -64,6 +67,7 @@ class Client:
                 and message["params"]["id"] == self._last_id
             ):
                 on_progress(message["params"]["message"])
+        self.is_waiting = False
         return result_of(message)
 
     def patience(self, method: str) -> float:

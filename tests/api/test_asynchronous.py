@@ -43,7 +43,8 @@ def daemon():
 @pytest.fixture
 async def web(daemon, inside):
     path = inside.folder / "scripted.sock"
-    async with await asyncio.start_unix_server(daemon.serve, path), AsyncClient(socket=path) as web:
+    server = await asyncio.start_unix_server(daemon.serve, path)
+    async with server, AsyncClient(session="a", socket=path) as web:
         yield web
 
 

@@ -31,6 +31,12 @@ class InThreads:
             yield lease
 
 
+@pytest.fixture
+def fake_daemon(fake_daemon):
+    fake_daemon.answers["session.close"] = True
+    return fake_daemon
+
+
 @pytest.fixture(params=[InThreads, AsyncClient], ids=["blocking", "asyncio"])
 async def connect(request, inside):
     made = []
@@ -115,7 +121,17 @@ async def test_an_operator_bounds_an_agent(connect, site, searxng):
     assert [await operator.close_session(opened.id) for _ in range(2)] == [True, False]
 
 
-async def test_a_client_keeps_one_session_that_no_call_can_change(connect, fake_daemon, monkeypatch):
+async def test_a_session_that_the_client_named_itself_ends_with_it(connect, site):
+    watcher, unnamed, named = connect(session="watcher"), connect(), connect(session="kept")
+    for web in (unnamed, named):
+        with pytest.raises(errors.HttpStatus):
+            await web.read(site.url + "/absent")
+    before = {state.id for state in await watcher.list_sessions()}
+    await asyncio.gather(unnamed.close(), named.close())
+    assert before - {state.id for state in await watcher.list_sessions()} == {unnamed.session}
+
+
+async def test_a_client_keeps_one_session_that_no_call_can_change(fake_daemon, connect, monkeypatch):
     async def session_of(web):
         await web.call("cache.stats")
         with pytest.raises(errors.InvalidParams):
@@ -130,7 +146,7 @@ async def test_a_client_keeps_one_session_that_no_call_can_change(connect, fake_
     assert [await session_of(connect()), await session_of(connect(session="ours"))] == ["variable", "ours"]
 
 
-async def test_a_newer_daemons_fields_and_errors_are_tolerated(connect, fake_daemon, caplog):
+async def test_a_newer_daemons_fields_and_errors_are_tolerated(fake_daemon, connect, caplog):
     version = f"99.{uuid.uuid4().int}"  # A process warns once of each.
     fake_daemon.answers |= {
         "hello": HELLO | {"version": version},
@@ -148,7 +164,7 @@ async def test_a_newer_daemons_fields_and_errors_are_tolerated(connect, fake_dae
     assert caplog.text.count(version) == 1
 
 
-async def test_progress_reaches_the_callback(connect, fake_daemon):
+async def test_progress_reaches_the_callback(fake_daemon, connect):
     def answer(request_id):
         return (
             b'{"jsonrpc":"2.0","method":"progress","params":{"id":%d,"message":"pulling"}}\n'
@@ -170,7 +186,7 @@ UNSENDABLE = {
 
 
 @pytest.mark.parametrize(("options", "error"), UNSENDABLE.values(), ids=list(UNSENDABLE))
-async def test_what_the_daemon_could_not_parse_is_not_sent(connect, fake_daemon, options, error):
+async def test_what_the_daemon_could_not_parse_is_not_sent(fake_daemon, connect, options, error):
     with pytest.raises(error):
         await connect().search("leases", **options)
     assert "search" not in fake_daemon.calls

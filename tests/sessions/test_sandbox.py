@@ -29,7 +29,9 @@ class Sandbox:
 
     async def run(self, *words, stdin=""):
         pipes = dict.fromkeys(["stdin", "stdout", "stderr"], asyncio.subprocess.PIPE)
-        process = await asyncio.create_subprocess_exec("docker", "exec", "-i", self.container, *words, **pipes)
+        process = await asyncio.create_subprocess_exec(
+            "docker", "exec", "-i", self.container, *words, **pipes
+        )
         stdout, stderr = await process.communicate(stdin.encode())
         return Run(process.returncode, stdout.decode(), stderr.decode())
 
@@ -61,7 +63,9 @@ async def test_a_container_without_a_network_searches_reads_and_cannot_widen_its
     await instance.run("session", "allow", "other", linked)
     assert (await sandbox.webporter("read", linked, "--session", "other")).status == 2
     assert (await sandbox.webporter("session", "allow", sandbox.session, linked)).status == 2
-    assert (await sandbox.run("env", "WEBPORTER_URL_POLICY=off", "/web/webporter", "read", linked)).status == 8
+    assert (
+        await sandbox.run("env", "WEBPORTER_URL_POLICY=off", "/web/webporter", "read", linked)
+    ).status == 8
     for method, params in [("session.allow", {"id": sandbox.session, "urls": linked}), ("session.open", {})]:
         line = json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}) + "\n"
         answer = (await sandbox.run("python3", "-c", CALL, stdin=line)).json

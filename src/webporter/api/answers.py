@@ -35,34 +35,6 @@ class Status(Struct, frozen=True):
     counters: dict[str, int]
 
 
-class OpenedSession(Struct, frozen=True):
-    id: str
-    socket: str
-
-
-class Allowed(Struct, frozen=True):
-    allowed: int
-
-
-class SessionState(Struct, frozen=True):
-    id: str
-    kind: str
-    policy: str
-    searches: int
-    max_searches: int
-    reads: int
-    max_reads: int
-    vouched: int
-    allowed_domains: list[str]
-    blocked_domains: list[str]
-    socket: str | None
-    idle: float
-
-
-class SessionList(Struct, frozen=True):
-    sessions: list[SessionState]
-
-
 def typed(answer: object, shape: type[T]) -> T:
     """Fields that only a newer daemon knows are left out."""
     try:

@@ -6,14 +6,15 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from typing import Any, Self, Unpack
 
-from webporter.api import answers
-from webporter.api.answers import typed
+from webporter.api.answers import Lease, Status, typed
 from webporter.api.base import BaseClient
 from webporter.api.multiplexer import Multiplexer
 from webporter.api.options import HistoryOptions, ReadOptions, SearchOptions, SessionOptions
-from webporter.errors import Unavailable
+from webporter.errors import Error, Unavailable
 from webporter.progress import Progress
-from webporter.results import Found, Page
+from webporter.results import AllowedUrls, Found, OpenedSession, Page, SessionList, SessionState
+
+_FAREWELL_SECONDS = 1
 
 
 class AsyncClient(BaseClient):
@@ -39,7 +40,13 @@ class AsyncClient(BaseClient):
             self._opening.cancel()
             await asyncio.wait([self._opening])
             if connection := _still_open(self._opening):
-                await connection.close()
+                try:
+                    with suppress(Error, TimeoutError):
+                        if self._owns_session(connection.is_bound):
+                            async with asyncio.timeout(_FAREWELL_SECONDS):
+                                await connection.call("session.close", {"id": self.session})
+                finally:
+                    await connection.close()
 
     async def search(
         self, query: str, *, on_progress: Progress | None = None, **options: Unpack[SearchOptions]
@@ -57,21 +64,21 @@ class AsyncClient(BaseClient):
         """Search the pages already read, without the network."""
         return typed(await self.call("history", query=query, on_progress=None, **options), Found)
 
-    async def status(self) -> answers.Status:
+    async def status(self) -> Status:
         """Describe the daemon, SearXNG and the cache."""
-        return typed(await self.call("status"), answers.Status)
+        return typed(await self.call("status"), Status)
 
-    async def open_session(self, **options: Unpack[SessionOptions]) -> answers.OpenedSession:
+    async def open_session(self, **options: Unpack[SessionOptions]) -> OpenedSession:
         """Make a session with a socket of its own. It lasts until `close_session`."""
-        return typed(await self.call("session.open", on_progress=None, **options), answers.OpenedSession)
+        return typed(await self.call("session.open", on_progress=None, **options), OpenedSession)
 
     async def allow_urls(self, session_id: str, urls: Sequence[str]) -> int:
         """Vouch for URLs in that session, and return how many."""
-        return typed(await self.call("session.allow", id=session_id, urls=urls), answers.Allowed).allowed
+        return typed(await self.call("session.allow", id=session_id, urls=urls), AllowedUrls).allowed
 
-    async def list_sessions(self) -> list[answers.SessionState]:
+    async def list_sessions(self) -> list[SessionState]:
         """Describe each session."""
-        return typed(await self.call("session.list"), answers.SessionList).sessions
+        return typed(await self.call("session.list"), SessionList).sessions
 
     async def close_session(self, session_id: str) -> bool:
         """End a session, and return whether it existed."""
@@ -80,14 +87,14 @@ class AsyncClient(BaseClient):
     @asynccontextmanager
     async def lease(
         self, ttl: float | None = None, *, on_progress: Progress | None = None
-    ) -> AsyncIterator[answers.Lease]:
+    ) -> AsyncIterator[Lease]:
         """Start SearXNG, and keep it running through the block, or for `ttl` seconds if that is less."""
-        self._check_open()
+        await self._connection()  # `close` ends the session through this one.
         # The lease ends with a connection of its own, even if it is granted just as the task is cancelled.
         connection = await Multiplexer.open(self._dial)
         try:
             params = self._in_session({"ttl": ttl}, connection.is_bound)
-            lease = typed(await connection.call("lease.acquire", params, on_progress), answers.Lease)
+            lease = typed(await connection.call("lease.acquire", params, on_progress), Lease)
             try:
                 yield lease
             finally:

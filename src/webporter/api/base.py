@@ -44,6 +44,10 @@ class BaseClient:
             raise InvalidParams("a call cannot choose its session; leave that out", parameter="session")
         return params if is_bound and not self._chosen_session else params | {"session": self._session}
 
+    def _owns_session(self, is_bound: bool) -> bool:
+        """Then it closes the session too, since the daemon has room for only so many."""
+        return not (self._chosen_session or is_bound)
+
 
 @functools.lru_cache
 def _warn_once(notice: str) -> None:

@@ -8,13 +8,12 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self, Unpack
 
 from webporter import client
-from webporter.api import answers
-from webporter.api.answers import typed
+from webporter.api.answers import Lease, Status, typed
 from webporter.api.base import BaseClient
 from webporter.api.options import HistoryOptions, ReadOptions, SearchOptions, SessionOptions
-from webporter.errors import Unavailable
+from webporter.errors import Error, Unavailable
 from webporter.progress import Progress
-from webporter.results import Found, Page
+from webporter.results import AllowedUrls, Found, OpenedSession, Page, SessionList, SessionState
 
 _MOST_IDLE = 8
 
@@ -40,8 +39,9 @@ class Client(BaseClient):
         """Calls that other threads have begun still finish."""
         with self._idle_lock:
             self._is_closed = True
-            while self._idle:
-                self._idle.pop().close()
+            idle, self._idle = self._idle, []
+        for connection in idle:
+            self._put_back(connection)
 
     def search(
         self, query: str, *, on_progress: Progress | None = None, **options: Unpack[SearchOptions]
@@ -57,35 +57,32 @@ class Client(BaseClient):
         """Search the pages already read, without the network."""
         return typed(self.call("history", query=query, on_progress=None, **options), Found)
 
-    def status(self) -> answers.Status:
+    def status(self) -> Status:
         """Describe the daemon, SearXNG and the cache."""
-        return typed(self.call("status"), answers.Status)
+        return typed(self.call("status"), Status)
 
-    def open_session(self, **options: Unpack[SessionOptions]) -> answers.OpenedSession:
+    def open_session(self, **options: Unpack[SessionOptions]) -> OpenedSession:
         """Make a session with a socket of its own. It lasts until `close_session`."""
-        return typed(self.call("session.open", on_progress=None, **options), answers.OpenedSession)
+        return typed(self.call("session.open", on_progress=None, **options), OpenedSession)
 
     def allow_urls(self, session_id: str, urls: Sequence[str]) -> int:
         """Vouch for URLs in that session, and return how many."""
-        return typed(self.call("session.allow", id=session_id, urls=urls), answers.Allowed).allowed
+        return typed(self.call("session.allow", id=session_id, urls=urls), AllowedUrls).allowed
 
-    def list_sessions(self) -> list[answers.SessionState]:
+    def list_sessions(self) -> list[SessionState]:
         """Describe each session."""
-        return typed(self.call("session.list"), answers.SessionList).sessions
+        return typed(self.call("session.list"), SessionList).sessions
 
     def close_session(self, session_id: str) -> bool:
         """End a session, and return whether it existed."""
         return typed(self.call("session.close", id=session_id), bool)
 
     @contextmanager
-    def lease(
-        self, ttl: float | None = None, *, on_progress: Progress | None = None
-    ) -> Iterator[answers.Lease]:
+    def lease(self, ttl: float | None = None, *, on_progress: Progress | None = None) -> Iterator[Lease]:
         """Start SearXNG, and keep it running through the block, or for `ttl` seconds if that is less."""
-        self._check_open()
-        with self._dial() as connection:  # The lease ends with it, however the block does.
+        with self._connection() as connection:
             params = self._in_session({"ttl": ttl}, connection.is_bound)
-            lease = typed(connection.call("lease.acquire", on_progress, **params), answers.Lease)
+            lease = typed(connection.call("lease.acquire", on_progress, **params), Lease)
             try:
                 yield lease
             finally:
@@ -94,14 +91,19 @@ class Client(BaseClient):
 
     def call(self, method: str, /, *, on_progress: Progress | None = None, **params: object) -> Any:
         """Call any method of the protocol, and return its result as plain JSON values."""
+        with self._connection() as connection:
+            return connection.call(method, on_progress, **self._in_session(params, connection.is_bound))
+
+    @contextmanager
+    def _connection(self) -> Iterator[client.Client]:
         connection = self._take_idle() or self._dial()
         try:
-            result = connection.call(method, on_progress, **self._in_session(params, connection.is_bound))
-        except BaseException:
-            connection.close()  # If the request is still running, as after Ctrl-C, this cancels it.
-            raise
-        self._put_back(connection)
-        return result
+            yield connection
+        finally:
+            if connection.is_waiting:
+                connection.close()  # This cancels the request, as after Ctrl-C.
+            else:
+                self._put_back(connection)
 
     def _take_idle(self) -> client.Client | None:
         with self._idle_lock:
@@ -115,10 +117,12 @@ class Client(BaseClient):
 
     def _put_back(self, connection: client.Client) -> None:
         with self._idle_lock:
-            if self._is_closed or len(self._idle) >= _MOST_IDLE:
-                connection.close()
-            else:
+            if not self._is_closed and len(self._idle) < _MOST_IDLE:
                 self._idle.append(connection)
+                return
+        with connection, suppress(Error):
+            if self._is_closed and self._owns_session(connection.is_bound):
+                connection.call("session.close", id=self.session)
 
 
 def _has_ended(idle: client.Client) -> bool:
