@@ -10,6 +10,7 @@ from support.dns import Dns
 from support.fake_daemon import FakeDaemon
 from support.guard import loopback_only
 from support.instance import Instance
+from support.proxy import FakeProxy
 from support.site import PRIVATE, PUBLIC, Site
 
 
@@ -67,6 +68,12 @@ async def site(make_site):
 @pytest.fixture
 async def private_site(make_site):
     return await make_site(PRIVATE)
+
+
+@pytest.fixture
+async def proxy():
+    async with FakeProxy() as proxy:
+        yield proxy
 
 
 @pytest.fixture

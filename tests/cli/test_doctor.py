@@ -1,9 +1,22 @@
 import asyncio
+import os
 import sys
 
 import pytest
 
+from webporter import lock
+from webporter.errors import MethodNotFound
+
+from support.certificates import saved, serving
 from support.fake_daemon import HELLO
+from support.proxy import reply
+from support.site import PRIVATE, PUBLIC
+
+
+@pytest.fixture(autouse=True)
+def no_proxy_variables(inside, monkeypatch):
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
 
 
 def troubles(run):
@@ -31,6 +44,7 @@ def test_a_fault_is_found_and_exits_3(cli, monkeypatch, variables, finding):
 def test_a_daemon_of_another_version_is_a_warning(cli, fake_daemon):
     status = {"version": "0.0.1", "pid": 1, "cache": {"problem": None}}
     fake_daemon.answers = {"hello": HELLO | {"version": "0.0.1"}, "status": status}
+    fake_daemon.answers["doctor"] = MethodNotFound("there is no method 'doctor'")
     assert ("daemon", "warning") in troubles(cli("doctor", "--json"))
 
 
@@ -70,3 +84,84 @@ def test_the_embedded_extra_makes_docker_optional(cli, monkeypatch, backend, has
         monkeypatch.setitem(sys.modules, "ddgs", None)
     run = cli("doctor", "--json")
     assert (run.status, troubles(run)) == (status, expected)
+
+
+def messages(run, check):
+    return " ".join(finding["message"] for finding in run.json["findings"] if finding["check"] == check)
+
+
+PATHS = {
+    "works": ({}, PUBLIC, False, 0, "answered 200"),
+    "unknown-name": ({}, None, False, 3, "trust_proxy"),
+    "guard": ({}, PRIVATE, False, 3, "allow_networks"),
+    "proxy-refuses": ({}, PUBLIC, reply(407), 3, "407"),
+    "unknown-authority": ({"WEBPORTER_CA_FILE": ""}, PUBLIC, False, 3, "ca_file"),
+}
+
+
+@pytest.mark.parametrize(
+    ("variables", "address", "answer", "status", "words"), PATHS.values(), ids=list(PATHS)
+)
+async def test_a_url_is_tried_on_the_path_that_read_takes(
+    inside, proxy, dns, make_site, tmp_path, variables, address, answer, status, words
+):
+    site = await make_site(tls=serving("docs.test"))
+    site.add("/", "page")
+    dns.add("docs.test", *filter(None, [address]))
+    proxy.replies["*"] = answer
+    inside.set(proxy=f"me:hunter2@{proxy.address}", ca_file=saved(tmp_path / "ca.pem"))
+    inside.env |= variables
+    run = await inside.run("doctor", "--json", f"docs.test:{site.port}")
+    assert (run.status, lock.holder(inside.paths)) == (status, None)
+    assert words in messages(run, "read")
+    assert "hunter2" not in repr(run)
+
+
+async def test_without_a_url_only_the_proxy_is_contacted(cli, proxy, dns, monkeypatch):
+    monkeypatch.setenv("WEBPORTER_PROXY", proxy.address)
+    assert (await asyncio.to_thread(cli, "doctor")).status == 0
+    assert (proxy.requests, dns.asked) == ([], [])
+    await proxy.__aexit__()
+    assert ("proxy", "error") in troubles(await asyncio.to_thread(cli, "doctor", "--json"))
+
+
+async def test_a_running_daemons_settings_are_the_ones_checked(inside, proxy, site):
+    inside.set(proxy=f"me:hunter2@{proxy.address}")
+    await inside.start()
+    inside.set(proxy=None)
+    inside.env |= {
+        "https_proxy": proxy.address,
+        "ALL_PROXY": "socks5://me:hunter2@127.0.0.1:1",
+        "SSL_CERT_DIR": "/x",
+    }
+    run = await inside.run("doctor", "--json", site.add("/", "page"))
+    assert proxy.requests == [f"GET {site.url}/"]
+    assert "does not use ALL_PROXY, and" in messages(run, "proxy")
+    assert "without this value of SSL_CERT_DIR" in messages(run, "tls")
+    others = [await inside.run("--verbose", *words) for words in (["status", "--json"], ["read", site.url])]
+    assert "hunter2" not in repr([run, others]) + (inside.folder / "stderr.log").read_text()
+
+
+WARNINGS = {
+    "unused-variable": ({"HTTPS_PROXY": "http://me:hunter2@127.0.0.1:1"}, "proxy", "HTTPS_PROXY"),
+    "nothing-to-trust": ({"WEBPORTER_TRUST_PROXY": "true"}, "proxy", "does nothing"),
+    "stale-variable": ({"SSL_CERT_FILE": "/absent.pem"}, "tls", "/absent.pem"),
+}
+
+
+@pytest.mark.parametrize(("variables", "check", "words"), WARNINGS.values(), ids=list(WARNINGS))
+def test_what_has_no_effect_is_a_warning(cli, monkeypatch, variables, check, words):
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+    run = cli("doctor", "--json")
+    assert (check, "warning") in troubles(run)
+    assert words in messages(run, check)
+    assert "hunter2" not in run.stdout
+
+
+@pytest.mark.parametrize(("mode", "is_exposed"), [(0o644, True), (0o600, False)])
+async def test_a_password_that_others_can_read_is_a_warning(cli, inside, proxy, mode, is_exposed):
+    (inside.folder / "config.toml").write_text(f'proxy = "me:hunter2@{proxy.address}"')
+    (inside.folder / "config.toml").chmod(mode)
+    run = await asyncio.to_thread(cli, "doctor", "--json")
+    assert (("settings", "warning") in troubles(run)) == is_exposed

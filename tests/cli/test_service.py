@@ -74,3 +74,13 @@ def test_systemd_reads_the_units_as_they_were_meant(cli, inside, monkeypatch, na
     listens_at = re.search(r"ListenStream: (.*)", done.stdout)[1]
     assert listens_at.encode().decode("unicode_escape").encode("latin-1") == bytes(folder / "daemon.sock")
     assert f"Environment: WEBPORTER_DATA_DIR={folder}\n" in done.stdout
+
+
+def test_the_unit_gets_the_certificate_variables_and_no_proxy_password(cli, inside, monkeypatch):
+    monkeypatch.chdir(inside.folder)
+    monkeypatch.setenv("SSL_CERT_FILE", "company.pem")
+    for name in ("WEBPORTER_PROXY", "HTTPS_PROXY"):
+        monkeypatch.setenv(name, "me:hunter2@127.0.0.1:1")
+    run = cli("service", "install")
+    assert f'Environment="SSL_CERT_FILE={inside.folder}/company.pem"' in units()[0].read_text()
+    assert "hunter2" not in units()[0].read_text() + repr(run)

@@ -96,3 +96,9 @@ def test_the_template_holds_every_setting_at_its_default(load):
 def test_a_relative_ca_file_is_beside_the_config(load, tmp_path):
     trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
     assert load('ca_file = "ca.pem"').ca_file == str(tmp_path / "ca.pem")
+
+
+def test_a_socks_proxy_is_refused_by_name_and_no_proxy_is_ever_quoted(load):
+    with pytest.raises(InvalidParams, match="SOCKS") as caught:
+        load('proxy = "socks5://me:hunter2@proxy.example:1080"')
+    assert "hunter2" not in caught.value.message + repr(load('proxy = "me:hunter2@proxy.example:3128"'))

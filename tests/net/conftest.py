@@ -10,8 +10,10 @@ from webporter.net import urls
 from webporter.net.fetch import Fetcher
 from webporter.net.guard import Guard
 from webporter.net.policy import Policy
+from webporter.net.proxy import Bypass, Proxy
 from webporter.net.resolver import Resolver
 from webporter.net.transport import Transport
+from webporter.net.tunnel import Tunnels
 
 from support.site import PUBLIC
 
@@ -33,16 +35,31 @@ class Client:
 async def make_client(dns):
     async with AsyncExitStack() as stack:
 
-        def make(networks=(PUBLIC,), ports=range(1, 65536), searxng=(), ca=None, connect_timeout=30):
+        def make(
+            networks=(PUBLIC,),
+            ports=range(1, 65536),
+            searxng=(),
+            ca=None,
+            connect_timeout=30,
+            proxy=None,
+            no_proxy="",
+            trust_proxy=False,
+        ):
             tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             if ca:
                 ca.configure_trust(tls)
             resolver = Resolver([dns.address])
             stack.push_async_callback(resolver.close)
-            transport = Transport(tls=tls, user_agent="porter/1", connect_timeout=connect_timeout, per_host=6)
+            proxy = proxy and Proxy.parse(proxy, Bypass.parse_all(no_proxy), trust_proxy)
+            tunnels = proxy and Tunnels(proxy, resolver, user_agent="porter/1", timeout=connect_timeout)
+            transport = Transport(
+                tls=tls, user_agent="porter/1", connect_timeout=connect_timeout, per_host=6, tunnels=tunnels
+            )
             stack.push_async_callback(transport.close)
             policy = Policy(ports, [ip_network(network) for network in networks])
-            return Client(Fetcher(Guard(policy, resolver, lambda: map(urls.parse, searxng)), transport))
+            return Client(
+                Fetcher(Guard(policy, resolver, lambda: map(urls.parse, searxng), proxy), transport)
+            )
 
         yield make
 

@@ -70,3 +70,34 @@ HOSTS = {
 @pytest.mark.parametrize(("ours", "theirs", "same"), HOSTS.values(), ids=list(HOSTS))
 def test_a_machine_inside_is_known_by_any_of_its_addresses(ours, theirs, same):
     assert same_local_host(addresses(ours), addresses(theirs)) is same
+
+
+REMEDIES = {
+    "private": (
+        "https://docs.example/",
+        "::ffff:192.168.0.1",
+        r"\(private\).*add 192.168.0.1 to the allow_networks",
+    ),
+    "first-fake-ip": (
+        "https://docs.example/",
+        "198.18.0.0",
+        "VPN.*trust_proxy.*198.18.0.0/15 to the allow_networks",
+    ),
+    "last-fake-ip": ("https://docs.example/", "198.19.255.255", "VPN.*trust_proxy"),
+    "typed-fake-ip": ("https://198.18.0.1/", "198.18.0.1", "add 198.18.0.1 to the allow_networks"),
+}
+
+
+@pytest.mark.parametrize(("url", "answer", "words"), REMEDIES.values(), ids=list(REMEDIES))
+def test_a_refusal_names_the_class_and_the_setting(url, answer, words):
+    with pytest.raises(UnsafeUrl, match=words):
+        POLICY.admit(urls.parse(url), addresses(answer))
+
+
+@pytest.mark.parametrize(
+    ("host", "reason"), [("wiki.", Reason.PRIVATE), ("metadata.google.internal", Reason.METADATA)]
+)
+def test_a_name_that_plainly_leads_inside_is_not_left_to_a_proxy(host, reason):
+    with pytest.raises(UnsafeUrl, match="no_proxy") as caught:
+        POLICY.entrust(urls.parse(f"http://{host}/"))
+    assert caught.value.details["reason"] is reason

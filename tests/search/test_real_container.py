@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import signal
 import socket
 import sys
@@ -10,10 +11,12 @@ from pathlib import Path
 import pytest
 
 from webporter.errors import Unavailable, UnsafeUrl
+from webporter.search import files
 
+from support.certificates import saved, serving
 from support.instance import until
 from support.real_engine import TEST_IMAGE, docker, on_real_engine, require
-from support.site import article
+from support.site import PUBLIC, article
 
 pytestmark = pytest.mark.container
 
@@ -185,3 +188,48 @@ async def test_engines_are_checked_and_remembered_across_a_stop(instance, contai
     await rpc.call("backend.stop")
     assert [engine["asked"] for engine in (await rpc.call("engines"))["engines"]] == [3] * 6
     assert await containers.are_stopped()
+
+
+FAR_ENGINE = 'engines: [{{name: brave, search_url: "https://engine.test:{port}/?q={{query}}"}}]\n'
+
+
+async def test_the_container_gets_a_loopback_proxy_and_the_ca(
+    instance, containers, proxy, make_site, tmp_path
+):
+    engine = await make_site(tls=serving("engine.test"))
+    hit = {"url": "https://docs.example/", "title": "Behind the proxy", "content": "A snippet"}
+    engine.add("/", json.dumps({"items": [hit]}), "application/json")
+    proxy.names["engine.test"], proxy.credentials = PUBLIC, b"me:hunter2/@"
+    instance.set(proxy=f"me:hunter2/@@{proxy.address}", ca_file=saved(tmp_path / "ca.pem"), engines="brave")
+    (instance.folder / "settings.yml").write_text(files.SETTINGS + FAR_ENGINE.format(port=engine.port))
+
+    async def search(query):
+        found = await (await instance.rpc()).call("search", query=query)
+        return [hit["title"] for hit in found["results"]]
+
+    assert await search("first") == ["Behind the proxy"]
+    assert proxy.requests == [f"CONNECT engine.test:{engine.port}"]
+    first = await containers.only()
+    leak = "grep hunter2 /etc/searxng/settings.yml >/proc/1/fd/1"
+    await docker("exec", first["Id"], "sh", "-c", leak)
+
+    async def has_leaked():
+        return "hunter2" in await docker("logs", first["Id"])
+
+    await until(has_leaked)
+    assert "hunter2" not in repr(first) + repr(await instance.run("logs"))
+    # The relay's port is 3128, or 0C38, and must listen on the container's own 127.0.0.1 alone.
+    sockets = await docker("exec", first["Id"], "cat", "/proc/net/tcp")
+    assert re.findall(r"(\w+):0C38 0+:0+ 0A", sockets) == ["0100007F"]
+
+    await instance.stop(signal.SIGKILL)
+    assert await search("adopted") == ["Behind the proxy"]
+    assert life(await containers.only()) == life(first)
+
+    seen = {first["Id"]}
+    for change in ({"proxy": f"me:another@{proxy.address}"}, {"ca_file": None}):
+        await instance.stop()
+        instance.set(**change)
+        await (await instance.rpc()).call("backend.up")
+        seen.add((await containers.only())["Id"])
+    assert len(seen) == 3

@@ -3,53 +3,52 @@
 import asyncio
 import os
 from argparse import Namespace
-from contextlib import aclosing
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import aclosing, suppress
 from pathlib import Path
-from typing import Literal
+
+import msgspec
 
 from webporter.cli import output
 from webporter.client import connect_if_running
-from webporter.daemon import wiring
-from webporter.daemon.settings import Settings
+from webporter.daemon import checks, wiring
+from webporter.daemon.doctor import Diagnosis, Finding
 from webporter.daemon.startup import Startup
-from webporter.errors import Error, Unavailable
+from webporter.errors import Error, MethodNotFound, Unavailable
+from webporter.net import authorities
+from webporter.net.proxy import Proxy
 from webporter.paths import Paths, check_socket_length
-from webporter.search import library
-from webporter.search.container import Container
-from webporter.search.searxng import Searxng, shown
 
-Level = Literal["ok", "warning", "error"]
-
-_NO_ENGINE = "no container engine can be used; for SearXNG, start Docker or Podman, or set searxng_url"
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The message of a warning or an error includes its remedy."""
-
-    check: str
-    level: Level
-    message: str
+_PROXY_VARIABLES = ("https_proxy", "http_proxy", "all_proxy")
 
 
 def run(args: Namespace) -> int:
-    paths = Paths()
-    findings = [_data_folder(paths), *_daemon(paths)]
-    try:
-        settings = Startup.read(paths).settings
-    except Error as error:
-        findings.append(Finding("settings", "error", error.message))
-    else:
-        source = paths.config if os.path.exists(paths.config) else "no config.toml, which is fine"
-        findings += [Finding("settings", "ok", source), *asyncio.run(_search(settings, paths))]
+    findings = list(_examine(Paths(), vars(args).get("url")))
     can_work = all(finding.level != "error" for finding in findings)
     if args.json:
-        output.data({"ok": can_work, "findings": [asdict(finding) for finding in findings]})
+        output.data({"ok": can_work, "findings": msgspec.to_builtins(findings)})
     else:
         for finding in findings:
             print(f"{finding.level:8}{finding.check}: {finding.message}")
     return 0 if can_work else Unavailable.code
+
+
+def _examine(paths: Paths, url: str | None) -> Iterator[Finding]:
+    yield _data_folder(paths)
+    findings, diagnosis = _daemon(paths, url)
+    yield from findings
+    try:
+        startup = Startup.read(paths)
+    except Error as error:
+        yield Finding("settings", "error", error.message)
+    else:
+        source = paths.config if os.path.exists(paths.config) else "no config.toml, which is fine"
+        yield Finding("settings", "ok", source)
+        yield from _exposed_password(startup)
+        diagnosis = diagnosis or asyncio.run(_diagnose_here(startup, url))
+    if diagnosis:
+        yield from diagnosis.findings
+        yield from _unused_variables(diagnosis)
 
 
 def _data_folder(paths: Paths) -> Finding:
@@ -61,67 +60,67 @@ def _data_folder(paths: Paths) -> Finding:
     return Finding("data", "error", f"{existing} is no writable folder; fix that, or set WEBPORTER_DATA_DIR")
 
 
-def _daemon(paths: Paths) -> list[Finding]:
+def _daemon(paths: Paths, url: str | None) -> tuple[list[Finding], Diagnosis | None]:
+    """A daemon that runs makes the checks itself, since its settings may not be this command's."""
     try:
         check_socket_length(paths.socket)
         client = connect_if_running(paths)
         if client is None:
-            return [Finding("daemon", "ok", "not running; the next call starts it")]
+            return [Finding("daemon", "ok", "not running; the next call starts it")], None
         with client:
-            status = client.call("status")
+            status, notices, diagnosis = client.call("status"), client.notices, None
+            try:
+                diagnosis = msgspec.convert(client.call("doctor", url=url), Diagnosis)
+            except MethodNotFound:
+                notices.append("it is too old to check itself; what follows holds after `webporter shutdown`")
     except Error as error:
-        return [Finding("daemon", "error", error.message)]
+        return [Finding("daemon", "error", error.message)], None
     findings = [Finding("daemon", "ok", "version {version}, pid {pid}".format_map(status))]
-    findings += [Finding("daemon", "warning", notice) for notice in client.notices]
+    findings += [Finding("daemon", "warning", notice) for notice in notices]
     if problem := status["cache"]["problem"]:
         findings.append(Finding("cache", "warning", problem))
-    return findings
+    return findings, diagnosis
 
 
-async def _search(settings: Settings, paths: Paths) -> list[Finding]:
-    if settings.search_backend == "embedded":
-        return [_embedded()]
+async def _diagnose_here(startup: Startup, url: str | None) -> Diagnosis:
+    settings = startup.settings
     async with aclosing(wiring.make_searxng(settings, wiring.tls_context(settings))) as searxng:
-        if settings.may_own_container:
-            return await _container(wiring.make_container(settings, paths, searxng), searxng, settings)
-        findings = await asyncio.gather(*(_instance(searxng, url) for url in settings.searxng_url))
-    if any(finding.level == "ok" for finding in findings):  # One that works is enough.
-        return [f if f.level == "ok" else Finding(f.check, "warning", f.message) for f in findings]
-    return findings
+        return await checks.diagnose(startup, url, wiring.make_backend(settings, startup.paths, searxng))
 
 
-def _embedded() -> Finding:
-    if not library.is_installed():
-        return Finding("embedded", "error", library.NOT_INSTALLED)
-    return Finding("embedded", "ok", 'searches use ddgs, which cannot tell "blocked" from "nothing found"')
+def _exposed_password(startup: Startup) -> Iterator[Finding]:
+    file, proxy = startup.paths.config, wiring.make_proxy(startup.settings)
+    is_in_file = proxy and proxy.credentials and "WEBPORTER_PROXY" not in startup.variables
+    if is_in_file and os.stat(file).st_mode & 0o044:
+        yield Finding("settings", "warning", f"others may read the proxy's password; run `chmod 600 {file}`")
 
 
-async def _container(container: Container, searxng: Searxng, settings: Settings) -> list[Finding]:
-    try:
-        has_image, running = await container.image_id(), await container.look()
-    except Error as error:
-        if wiring.can_fall_back(settings):
-            return [Finding("docker", "warning", _NO_ENGINE), _embedded()]
-        other_way = "; or install `webporter[embedded]`" if settings.search_backend == "auto" else ""
-        return [Finding("docker", "error", error.message + other_way)]
-    missing = (
-        f"{settings.searxng_image} is not here yet; the first search pulls it, as does `webporter update`"
-    )
-    return [
-        Finding("docker", "ok", "the engine answers"),
-        Finding("image", "ok", settings.searxng_image) if has_image else Finding("image", "warning", missing),
-        await _instance(searxng, running.url)
-        if running
-        else Finding("searxng", "ok", "stopped; the next search starts it"),
+def _unused_variables(diagnosis: Diagnosis) -> Iterator[Finding]:
+    """Variables are named and not quoted, as a proxy's may hold a password."""
+    names = [
+        name
+        for name, value in sorted(os.environ.items())
+        if name.lower() in _PROXY_VARIABLES and value.strip() and not _leads_to(value, diagnosis.proxy)
     ]
+    if names:
+        route = f"go through {diagnosis.proxy}" if diagnosis.proxy else "use no proxy"
+        yield Finding(
+            "proxy",
+            "warning",
+            f"the daemon does not use {', '.join(names)}, and reads {route}; to use that proxy, copy it to "
+            "the proxy setting, and any NO_PROXY to no_proxy, then run `webporter shutdown`",
+        )
+    for name, value in authorities.variables().items():
+        if diagnosis.certificate_variables.get(name) != value:
+            yield Finding(
+                "tls",
+                "warning",
+                f"the daemon started without this value of {name}; run `webporter shutdown`, or under "
+                "systemd `webporter service install`",
+            )
 
 
-async def _instance(searxng: Searxng, url: str) -> Finding:
-    try:
-        engines = (await searxng.catalogue(url)).engines
-        await searxng.check_json(url)
-    except Error as error:
-        return Finding("searxng", "error", error.message)
-    return Finding(
-        "searxng", "ok", f"{shown(url)} serves JSON, with {output.counted(len(engines), 'engine')}"
-    )
+def _leads_to(value: str, proxy: str | None) -> bool:
+    with suppress(ValueError):
+        return str(Proxy.parse(value)) == proxy
+    return False

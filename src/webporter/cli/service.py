@@ -11,9 +11,11 @@ from webporter.cli import output
 from webporter.cli.instance import end_daemon
 from webporter.errors import InvalidParams, Unavailable
 from webporter.launch import systemctl
+from webporter.net import authorities
 from webporter.paths import Paths, check_socket_length, setting_variables
 
 # A user manager does not have the shell's environment, and these say where the files and the engine are.
+# Anyone may read a unit, so nothing that can hold a password belongs here.
 _CARRIED_OVER = ("XDG_CONFIG_HOME", "XDG_DATA_HOME", "DOCKER_HOST", "DOCKER_CONTEXT")
 
 
@@ -67,6 +69,7 @@ def _socket_unit(paths: Paths) -> str:
 
 def _service_unit(paths: Paths) -> str:
     variables = {name: os.environ[name] for name in _CARRIED_OVER if os.environ.get(name)}
+    variables |= authorities.variables()
     if not paths.is_default:
         variables["WEBPORTER_DATA_DIR"] = paths.data
     lines = [f"{_program(sys.executable)} -P -m webporter daemon"]

@@ -5,6 +5,8 @@ from ipaddress import ip_address, ip_network
 
 from ada_url import URL
 
+from webporter.net.proxy import Bypass, Proxy
+
 _SIZE = re.compile(r"(\d{1,18}(?:\.\d+)?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
 _WITH_PORT = re.compile(r"(?:\[(.+)\]|([^:]+)):(\d+)")
 
@@ -47,6 +49,22 @@ class NameServer(str):
         if match := _WITH_PORT.fullmatch(text):
             _port(match[3])
         ip_address((match[1] or match[2]) if match else text)
+        return cls(text)
+
+
+class ProxyUrl(str):
+    @classmethod
+    def parse(cls, text: str) -> "ProxyUrl":
+        return cls(Proxy.parse(text).secret_url)
+
+    def __repr__(self) -> str:
+        return f"<proxy {Proxy.parse(self)}>"
+
+
+class NoProxy(str):
+    @classmethod
+    def parse(cls, text: str) -> "NoProxy":
+        Bypass.parse_all(text)
         return cls(text)
 
 

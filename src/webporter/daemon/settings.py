@@ -18,6 +18,16 @@ Port = Annotated[types.Port, Meta(extra={"expected": 'a port from 1 to 65535, or
 Network = Annotated[types.Network, Meta(extra={"expected": "an address, or a network such as 10.1.0.0/16"})]
 NameServer = Annotated[types.NameServer, Meta(extra={"expected": "an address, with or without a port"})]
 Instance = Annotated[types.Instance, Meta(extra={"expected": "a URL that starts with http:// or https://"})]
+ProxyUrl = Annotated[
+    types.ProxyUrl | None,
+    Meta(
+        extra={
+            "expected": "an HTTP proxy, as host:3128 or http://user:password@host:3128. SOCKS (socks5://), "
+            "https:// and PAC files are not supported; most such proxies have an HTTP port too"
+        }
+    ),
+]
+NoProxy = Annotated[types.NoProxy, Meta(extra={"expected": 'a domain, an address, a network or "*"'})]
 Token = Annotated[str, Meta(pattern=r"^[!-~]+$", extra={"expected": "ASCII text without spaces"})]
 HeaderText = Annotated[str, Meta(pattern=r"^[ -~]+$", extra={"expected": "one line of ASCII text"})]
 
@@ -97,6 +107,11 @@ class Settings(Struct, frozen=True, kw_only=True):
         map(types.Port, (80, 443, 8080, 8443))
     )
     nameservers: Annotated[tuple[NameServer, ...], _about("DNS servers to use instead of the system's")] = ()
+    proxy: Annotated[ProxyUrl, _about("An HTTP proxy, such as http://user:password@host:3128")] = None
+    no_proxy: Annotated[tuple[NoProxy, ...], _about("Domains and networks that are reached without it")] = ()
+    trust_proxy: Annotated[
+        bool, _about("Let the proxy resolve names, which gives up the check of their addresses")
+    ] = False
     ca_file: Annotated[str, _about("A PEM file of CAs to trust beside the system's")] = ""
     user_agent: Annotated[HeaderText, _about("How requests introduce themselves")] = (
         f"webporter/{__version__}"

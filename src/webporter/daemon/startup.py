@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from webporter.daemon import config
 from webporter.daemon.settings import Settings
 from webporter.errors import InvalidParams
+from webporter.net import authorities
 from webporter.paths import Paths, setting_variables
 
 _CA_FILE = "WEBPORTER_CA_FILE"
@@ -21,6 +22,7 @@ class Startup:
 
     @classmethod
     def read(cls, paths: Paths) -> "Startup":
+        os.environ.update(authorities.variables())  # The daemon is about to leave this folder.
         variables = setting_variables()
         return cls(paths, config.load(paths.config, variables), variables, config.stamp(paths.config))
 

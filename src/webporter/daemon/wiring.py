@@ -3,19 +3,23 @@
 import asyncio
 import ssl
 from contextlib import AsyncExitStack
+from functools import cache, partial
 from ipaddress import ip_network
 
 from webporter.daemon.methods import Methods
 from webporter.daemon.settings import Settings
 from webporter.daemon.startup import Startup
 from webporter.net import urls
+from webporter.net.authorities import Authorities
 from webporter.net.fetch import Fetcher
 from webporter.net.guard import Guard
 from webporter.net.pacing import Pacer
 from webporter.net.policy import Policy
+from webporter.net.proxy import Bypass, Proxy, is_this_machine
 from webporter.net.resolver import Resolver
 from webporter.net.robots import Robots
 from webporter.net.transport import Transport
+from webporter.net.tunnel import Tunnels
 from webporter.paths import Paths
 from webporter.read.download import Downloader, Limits
 from webporter.read.history import History
@@ -28,15 +32,18 @@ from webporter.search.automatic import Automatic
 from webporter.search.backend import Backend
 from webporter.search.checkup import Checkup
 from webporter.search.container import Container, Recipe
+from webporter.search.egress import Egress
 from webporter.search.embedded import Embedded
 from webporter.search.engine_calls import EngineCalls
 from webporter.search.external import External
 from webporter.search.gate import Gate
 from webporter.search.health import Health
 from webporter.search.owned import Owned
+from webporter.search.relay import Relay
 from webporter.search.roster import Roster
 from webporter.search.searcher import Searcher
 from webporter.search.searxng import Searxng
+from webporter.search.source import Route
 from webporter.search.upstream import Upstream
 from webporter.store.database import Database
 from webporter.store.history import Index
@@ -77,11 +84,26 @@ async def assemble(stack: AsyncExitStack, startup: Startup, stopping: asyncio.Ev
 
 
 def tls_context(settings: Settings) -> ssl.SSLContext:
-    context = ssl.create_default_context()
-    context.set_alpn_protocols(["http/1.1"])
-    if settings.ca_file:
-        context.load_verify_locations(settings.ca_file)
-    return context
+    return Authorities.find(settings.ca_file).context()
+
+
+def make_proxy(settings: Settings) -> Proxy | None:
+    if not settings.proxy:
+        return None
+    return Proxy.parse(settings.proxy, Bypass.parse_all(" ".join(settings.no_proxy)), settings.trust_proxy)
+
+
+def make_route(settings: Settings) -> Route:
+    """For the hosts that searches go to. They are the operator's choice, so the proxy resolves them."""
+    proxy = make_proxy(settings)
+
+    def route(url: str) -> Proxy | None:
+        if proxy is None:
+            return None
+        target = urls.parse(url)
+        return proxy if proxy.carries(target.host, target.port) and not is_this_machine(target.host) else None
+
+    return route
 
 
 def make_searxng(settings: Settings, tls: ssl.SSLContext) -> Searxng:
@@ -90,6 +112,7 @@ def make_searxng(settings: Settings, tls: ssl.SSLContext) -> Searxng:
         nameservers=settings.nameservers,
         user_agent=settings.user_agent,
         timeout=settings.search_timeout,
+        route=make_route(settings),
     )
 
 
@@ -100,17 +123,26 @@ def make_container(settings: Settings, paths: Paths, searxng: Searxng) -> Contai
         paths.searxng_settings,
         paths.secret,
         settings.startup_timeout,
+        make_egress(settings, paths),
     )
     return Container(EngineCalls(paths.instance), recipe, searxng.is_healthy)
 
 
+def make_egress(settings: Settings, paths: Paths) -> Egress:
+    authorities, proxy = Authorities.find(settings.ca_file).bundle, make_proxy(settings)
+    if proxy is None or Bypass("*") in proxy.bypass:
+        return Egress(authorities)
+    relay = Relay(f"{paths.data}/relay", proxy.host, proxy.port) if is_this_machine(proxy.host) else None
+    return Egress(authorities, proxy.secret_url, relay)
+
+
 def make_backend(settings: Settings, paths: Paths, searxng: Searxng) -> Backend:
     if settings.search_backend == "embedded":
-        return make_embedded(settings)
+        return make_embedded(settings, paths)
     if not settings.may_own_container:
         return External(settings.searxng_url, searxng)
     owned = Owned(make_container(settings, paths, searxng), searxng, settings.idle_timeout)
-    return Automatic(owned, make_embedded(settings)) if can_fall_back(settings) else owned
+    return Automatic(owned, make_embedded(settings, paths)) if can_fall_back(settings) else owned
 
 
 def can_fall_back(settings: Settings) -> bool:
@@ -118,32 +150,53 @@ def can_fall_back(settings: Settings) -> bool:
     return settings.search_backend == "auto" and library.is_installed()
 
 
-def make_embedded(settings: Settings) -> Embedded:
+def make_embedded(settings: Settings, paths: Paths) -> Embedded:
+    write_bundle = partial(Authorities.find(settings.ca_file).write_bundle, f"{paths.data}/authorities.pem")
     return Embedded(
         library.Library(
-            timeout=settings.search_timeout, searches=settings.search_concurrency, ca_file=settings.ca_file
+            timeout=settings.search_timeout,
+            searches=settings.search_concurrency,
+            authorities=cache(write_bundle),
+            route=make_route(settings),
         )
     )
 
 
-def make_reader(
-    stack: AsyncExitStack, settings: Settings, tls: ssl.SSLContext, snapshots: Snapshots, backend: Backend
-) -> Reader:
+def make_guard(stack: AsyncExitStack, settings: Settings, backend: Backend) -> Guard:
     policy = Policy(
         ports=range(1, 65536) if "*" in settings.allow_ports else set(map(int, settings.allow_ports)),
         networks=[ip_network(network) for network in settings.allow_networks],
     )
     resolver = Resolver(settings.nameservers)
     stack.push_async_callback(resolver.close)
-    guard = Guard(policy, resolver, searxng=lambda: map(urls.parse, backend.urls()))
+    return Guard(policy, resolver, lambda: map(urls.parse, backend.urls()), make_proxy(settings))
+
+
+def make_tunnels(stack: AsyncExitStack, settings: Settings) -> Tunnels | None:
+    if (proxy := make_proxy(settings)) is None:
+        return None
+    resolver = Resolver(settings.nameservers, completes_names=True)  # A proxy often has a short name.
+    stack.push_async_callback(resolver.close)
+    return Tunnels(proxy, resolver, user_agent=settings.user_agent, timeout=settings.connect_timeout)
+
+
+def make_transport(stack: AsyncExitStack, settings: Settings, tls: ssl.SSLContext) -> Transport:
     transport = Transport(
         tls=tls,
         user_agent=settings.user_agent,
         connect_timeout=settings.connect_timeout,
         per_host=settings.host_concurrency,
+        tunnels=make_tunnels(stack, settings),
     )
     stack.push_async_callback(transport.close)
-    fetcher = Fetcher(guard, transport)
+    return transport
+
+
+def make_reader(
+    stack: AsyncExitStack, settings: Settings, tls: ssl.SSLContext, snapshots: Snapshots, backend: Backend
+) -> Reader:
+    guard = make_guard(stack, settings, backend)
+    fetcher = Fetcher(guard, make_transport(stack, settings, tls))
     robots = Robots(
         fetcher,
         agent=settings.user_agent,

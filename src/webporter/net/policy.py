@@ -7,10 +7,20 @@ from webporter.errors import UnsafeUrl
 from webporter.net.addresses import Address, Network, Reason, unwrap, why_not_public
 from webporter.net.urls import Target
 
+_FAKE_IPS = "198.18.0.0/15"
+_WELL_KNOWN = {
+    "localhost.localdomain": Reason.LOOPBACK,
+    "metadata.google.internal": Reason.METADATA,
+    "metadata.goog": Reason.METADATA,
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Pinned:
-    """A target with the addresses that were checked for it. The fetcher dials nothing else."""
+    """A target with the addresses that were checked for it. The fetcher dials nothing else.
+
+    It has none only where a trusted proxy is to resolve the name.
+    """
 
     target: Target
     addresses: tuple[Address, ...]
@@ -25,8 +35,8 @@ class Policy:
         """Apply the rules that need no DNS."""
         if f".{target.host.rstrip('.')}".endswith(".localhost"):
             raise UnsafeUrl(
-                f"{target.host} is this machine; to read a server here, use its address, and list that in "
-                "the allow_networks setting",
+                f"{target.host} is this machine (loopback); to read a server here, use its address, and "
+                "list that in the allow_networks setting",
                 reason=Reason.LOOPBACK,
             )
         if target.literal:
@@ -39,13 +49,31 @@ class Policy:
         for address in answers:
             reason = why_not_public(address)
             if reason and not any(unwrap(address) in network for network in self.networks):
-                subject = f"{target.host} is" if target.literal else f"{target.host} resolves to {address},"
-                raise UnsafeUrl(
-                    f"{subject} a non-public address ({reason}); if agents may read it, add it to the "
-                    "allow_networks setting",
-                    reason=reason,
-                )
+                raise UnsafeUrl(_refusal(target, address, reason), reason=reason)
         return Pinned(target, tuple(answers))
+
+    def entrust(self, target: Target) -> Pinned:
+        """Leave a name to the proxy, unless it leads inside on its face."""
+        name = target.host.rstrip(".")
+        if reason := _WELL_KNOWN.get(name, None if "." in name else Reason.PRIVATE):
+            raise UnsafeUrl(
+                f"{target.host} names a non-public host ({reason}); if agents may read it, add it to the "
+                "no_proxy setting, and its address to allow_networks",
+                reason=reason,
+            )
+        return Pinned(target, ())
+
+
+def _refusal(target: Target, address: Address, reason: Reason) -> str:
+    subject = f"{target.host} is" if target.literal else f"{target.host} resolves to {address},"
+    remedy = f"if agents may read it, add {unwrap(address)} to the allow_networks setting"
+    if reason is Reason.BENCHMARKING and not target.literal and unwrap(address).version == 4:
+        remedy = (
+            "a VPN such as Clash, Surge or sing-box seems to answer DNS with stand-ins. Set proxy to its "
+            f"HTTP port along with trust_proxy, or add {_FAKE_IPS} to the allow_networks setting; either "
+            "leaves it to the VPN where a name leads"
+        )
+    return f"{subject} a non-public address ({reason}); {remedy}"
 
 
 def same_local_host(ours: Iterable[Address], theirs: Iterable[Address]) -> bool:

@@ -13,9 +13,9 @@ from webporter.net.urls import Target
 
 
 class Resolver:
-    def __init__(self, nameservers: Sequence[str]) -> None:
+    def __init__(self, nameservers: Sequence[str], *, completes_names: bool = False) -> None:
         # With search domains, a mistyped public name could be completed into an internal one.
-        flags = pycares.ARES_FLAG_NOSEARCH
+        flags = 0 if completes_names else pycares.ARES_FLAG_NOSEARCH
         self._dns = aiodns.DNSResolver(list(nameservers) or None, flags=flags, timeout=2, tries=2)
 
     async def resolve(self, target: Target) -> list[Address]:

@@ -12,13 +12,16 @@ from ipaddress import ip_address
 import aiohttp
 import yarl
 from aiohttp.abc import AbstractResolver, ResolveResult
+from aiohttp.client_proto import ResponseHandler
 
 from webporter.errors import Error, FetchFailed, Timeout, UnsafeUrl
 from webporter.net import codings
 from webporter.net.policy import Pinned
+from webporter.net.tunnel import Tunnels
 from webporter.net.urls import Target
 
 _LONGEST_LIST = 32_768
+_MOST_CONNECTIONS = 128
 
 # aiohttp takes no addresses with a request, so they travel beside it, in the task's context.
 _pinned: ContextVar[Pinned] = ContextVar("pinned")
@@ -48,6 +51,35 @@ def _open_socket(info: aiohttp.AddrInfoType) -> socket.socket:
     if ip_address(host) not in _pinned.get().addresses:
         raise UnsafeUrl(f"{host} is not an address that was checked; give the URL in its plain form")
     return socket.socket(family, kind, protocol)
+
+
+class _ProxyConnector(aiohttp.BaseConnector):
+    """aiohttp's own support would tunnel only https, and to the name."""
+
+    def __init__(self, tunnels: Tunnels, tls: ssl.SSLContext, per_host: int) -> None:
+        super().__init__(limit=_MOST_CONNECTIONS, limit_per_host=per_host)
+        self._tunnels = tunnels
+        self._tls = tls
+
+    async def _create_connection(
+        self,
+        req: aiohttp.ClientRequest,
+        traces: object,
+        timeout: aiohttp.ClientTimeout,  # noqa: ASYNC109
+    ) -> ResponseHandler:
+        loop, pinned = asyncio.get_running_loop(), _pinned.get()
+        connection = await (self._tunnels.dial() if req.proxy else self._tunnels.open(pinned))
+        tls, name = (self._tls, pinned.target.host.rstrip(".")) if req.is_ssl() else (None, None)
+        try:
+            async with asyncio.timeout(timeout.sock_connect):
+                _, protocol = await loop.create_connection(
+                    lambda: ResponseHandler(loop), sock=connection, ssl=tls, server_hostname=name
+                )
+        except ssl.SSLCertVerificationError as error:
+            raise aiohttp.ClientConnectorCertificateError(req.connection_key, error) from error
+        except ssl.SSLError as error:
+            raise aiohttp.ClientConnectorSSLError(req.connection_key, error) from error
+        return protocol
 
 
 class Response:
@@ -87,42 +119,84 @@ class Response:
 
 
 class Transport:
+    """Each route has a pool of its own, in which a connection serves only the origin it was opened for."""
+
     def __init__(
-        self, *, tls: ssl.SSLContext, user_agent: str, connect_timeout: float, per_host: int
+        self,
+        *,
+        tls: ssl.SSLContext,
+        user_agent: str,
+        connect_timeout: float,
+        per_host: int,
+        tunnels: Tunnels | None = None,
     ) -> None:
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                resolver=_PinnedResolver(),
-                use_dns_cache=False,
-                socket_factory=_open_socket,
-                ssl=tls,
-                limit=128,
-                limit_per_host=per_host,
-            ),
-            headers={"User-Agent": user_agent, "Accept-Encoding": codings.ACCEPTED},
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=connect_timeout),
-            auto_decompress=False,
-            max_line_size=131_072,
-            max_field_size=131_072,
-            max_headers=512,
+        direct = aiohttp.TCPConnector(
+            resolver=_PinnedResolver(),
+            use_dns_cache=False,
+            socket_factory=_open_socket,
+            ssl=tls,
+            limit=_MOST_CONNECTIONS,
+            limit_per_host=per_host,
         )
+        self._tunnels = tunnels
+        self._direct = self._proxied = _session(direct, user_agent, connect_timeout)
+        if tunnels:
+            self._proxied = _session(_ProxyConnector(tunnels, tls, per_host), user_agent, connect_timeout)
+
+    async def route(self, pinned: Pinned) -> Tunnels | None:
+        """None is the direct one."""
+        return self._tunnels if self._tunnels and await self._tunnels.carries(pinned) else None
 
     @asynccontextmanager
     async def get(self, pinned: Pinned, headers: Mapping[str, str]) -> AsyncIterator[Response]:
         """The caller sets the deadline."""
-        target = pinned.target
+        tunnels = await self.route(pinned)
         _pinned.set(pinned)
         try:
-            # Left to encode the URL again, yarl would break signed ones.
-            url = yarl.URL(target.href, encoded=True)
-            async with self._session.get(url, headers=headers, allow_redirects=False) as reply:
-                yield Response(target, reply)
+            async with await self._send(pinned, headers, tunnels) as reply:
+                yield Response(pinned.target, reply)
         except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, OSError) as error:
-            raise _translate(error, target.origin) from error
+            by_way_of = f" (through the proxy {tunnels.proxy})" if tunnels else ""
+            raise _translate(error, pinned.target.origin + by_way_of) from error
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._direct.close()
+        await self._proxied.close()
+
+    async def _send(
+        self, pinned: Pinned, headers: Mapping[str, str], tunnels: Tunnels | None
+    ) -> aiohttp.ClientResponse:
+        # Left to encode the URL again, yarl would break signed ones.
+        url = yarl.URL(pinned.target.href, encoded=True)
+        if tunnels is None:
+            return await self._direct.get(url, headers=headers, allow_redirects=False)
+        # Handed a plain request, a proxy looks its name up afresh, or puts the address in Host. So even
+        # plain http is tunnelled, unless it has no name or the proxy is trusted with it.
+        if url.scheme == "https" or (pinned.addresses and not pinned.target.literal):
+            return await self._proxied.get(url, headers=headers, allow_redirects=False)
+        proxy = tunnels.proxy
+        reply = await self._proxied.get(
+            url, headers={**headers, **proxy.headers}, allow_redirects=False, proxy=f"http://{proxy}"
+        )
+        if reply.status == 407:
+            reply.close()
+            raise tunnels.credentials_refused(407, " ".join(reply.headers.getall("Proxy-Authenticate", ())))
+        return reply
+
+
+def _session(
+    connector: aiohttp.BaseConnector, user_agent: str, connect_timeout: float
+) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(
+        connector=connector,
+        headers={"User-Agent": user_agent, "Accept-Encoding": codings.ACCEPTED},
+        cookie_jar=aiohttp.DummyCookieJar(),
+        timeout=aiohttp.ClientTimeout(total=None, sock_connect=connect_timeout),
+        auto_decompress=False,
+        max_line_size=131_072,
+        max_field_size=131_072,
+        max_headers=512,
+    )
 
 
 def _in_ascii(value: str) -> str:

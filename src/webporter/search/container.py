@@ -4,14 +4,15 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from webporter.errors import Unavailable
 from webporter.progress import Progress
 from webporter.search import files
+from webporter.search.egress import Egress
 from webporter.search.engine_calls import EngineCalls
 from webporter.search.errand import Errand
-from webporter.search.spec import Running, Spec
+from webporter.search.spec import SETTINGS_FILE, Running, Spec
 
 log = logging.getLogger(__name__)
 
@@ -25,6 +26,7 @@ class Recipe:
     settings_file: str
     secret_file: str
     startup_timeout: float
+    egress: Egress = field(default_factory=Egress)
 
 
 class Container:
@@ -103,6 +105,7 @@ class Container:
         spec = await self._spec()
         progress("starting SearXNG")
         async with self._transition:
+            await self._open_relay()
             try:
                 async with asyncio.timeout(self._recipe.startup_timeout):
                     running = await self._run_until_healthy(spec)
@@ -115,6 +118,15 @@ class Container:
             self._watch = asyncio.create_task(self._await_crash(running))
         log.info("SearXNG is ready at %s", running.url)
         return running.url
+
+    async def _open_relay(self) -> None:
+        if relay := self._recipe.egress.local:
+            try:
+                await relay.open()
+            except OSError as error:
+                raise Unavailable(
+                    f"cannot offer the proxy to the container in {relay.folder}: {error}; delete that"
+                ) from error
 
     async def _run_until_healthy(self, spec: Spec) -> Running:
         # One that was already dying when it was found deserves a start of its own.
@@ -142,6 +154,8 @@ class Container:
         self.doubt()
         was_running = await self._engine.change(lambda engine: engine.stop())
         self.running = None
+        if relay := self._recipe.egress.local:
+            await relay.close()
         if was_running:
             log.info("SearXNG stopped")
         return was_running
@@ -166,4 +180,5 @@ class Container:
             raise Unavailable(
                 f"{recipe.secret_file} is empty or damaged; delete it, and a new secret is made"
             )
-        return Spec(recipe.image, recipe.port, settings, secret)
+        spec = Spec(recipe.image, recipe.port, {SETTINGS_FILE: settings}, secret)
+        return await asyncio.to_thread(recipe.egress.fit, spec)

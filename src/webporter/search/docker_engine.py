@@ -3,20 +3,22 @@
 import hashlib
 import io
 import os
+import re
 import tarfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import astuple, replace
 from typing import Any
 
 import docker
 import urllib3
 from docker.errors import APIError, DockerException, NotFound, StreamParseError
-from docker.types import LogConfig
+from docker.types import LogConfig, Mount
 
 from webporter.errors import Unavailable
 from webporter.progress import Progress
-from webporter.search.spec import Running, Spec
+from webporter.search.spec import FOLDER, Running, Spec
 from webporter.text import one_line, visible
 
 INSTANCE_LABEL = "webporter.instance"
@@ -72,7 +74,8 @@ class DockerEngine:
     def start(self, spec: Spec) -> Running | None:
         """Adopt, restart or recreate the container, whichever it takes. None if it ended at once."""
         with self._api("start the container", "if a port is taken, set searxng_port to 0") as api:
-            identity = (api.inspect_image(spec.image)["Id"], spec.port, spec.settings, spec.secret)
+            image = api.inspect_image(spec.image)
+            identity = (image["Id"], *astuple(replace(spec, image="")))  # Whatever name the image goes by.
             fingerprint = hashlib.sha256(repr(identity).encode()).hexdigest()
             found = self._inspect(api)
             if found and found["Config"]["Labels"].get(_FINGERPRINT_LABEL) != fingerprint:
@@ -80,9 +83,9 @@ class DockerEngine:
                 found = None
             if running := _as_running(found):
                 return running
-            container = found["Id"] if found else self._create(api, spec, fingerprint)
+            container = found["Id"] if found else self._create(api, spec, image, fingerprint)
             # A copy needs no path on the engine's host, and has none of a mount's troubles with owners.
-            api.put_archive(container, "/etc/searxng", _archive("settings.yml", spec.settings))
+            api.put_archive(container, FOLDER, _archive(spec.files))
             api.start(container)
             return _as_running(api.inspect_container(container))
 
@@ -101,7 +104,7 @@ class DockerEngine:
             api.wait(running.id)
 
     def logs(self, tail: int) -> str | None:
-        """Without the secret that the container was given, whatever its file holds by now."""
+        """Without the secret that the container was given, whatever its file holds by now, or a proxy's."""
         with self._api("read the container's log") as api:
             if (found := self._inspect(api)) is None:
                 return None
@@ -110,7 +113,7 @@ class DockerEngine:
             name, _, value = variable.partition("=")
             if name == _SECRET_VARIABLE:
                 text = text.replace(value, "[secret]")
-        return text
+        return re.sub(r"(?<=://)[^\s/@]+@", "[secret]@", text)
 
     def _inspect(self, api: docker.APIClient) -> dict[str, Any] | None:
         for container in api.containers(all=True, filters={"label": f"{INSTANCE_LABEL}={self._instance}"}):
@@ -118,7 +121,7 @@ class DockerEngine:
                 return dict(api.inspect_container(container["Id"]))
         return None
 
-    def _create(self, api: docker.APIClient, spec: Spec, fingerprint: str) -> str:
+    def _create(self, api: docker.APIClient, spec: Spec, image: Mapping[str, Any], fingerprint: str) -> str:
         created = api.create_container(
             spec.image,
             name=f"webporter-searxng-{self._instance}",
@@ -129,10 +132,13 @@ class DockerEngine:
                 _SECRET_VARIABLE: spec.secret,
                 "FORCE_OWNERSHIP": "false",
                 "GRANIAN_HOST": "0.0.0.0",
+                **spec.variables,
             },
+            entrypoint=_with_sidecar(spec.sidecar, image["Config"]) if spec.sidecar else None,
             ports=[_PORT],
             host_config=api.create_host_config(
                 port_bindings={_PORT: ("127.0.0.1", spec.port or None)},
+                mounts=[Mount(inner, outer, "bind", read_only=True) for outer, inner in spec.mounts.items()],
                 cap_drop=["ALL"],
                 security_opt=["no-new-privileges"],
                 log_config=LogConfig(type="json-file", config={"max-size": "5m"}),
@@ -186,10 +192,17 @@ def _as_running(container: Mapping[str, Any] | None) -> Running | None:
     return Running(container["Id"], f"http://127.0.0.1:{published[0]['HostPort']}", inner_urls)
 
 
-def _archive(name: str, content: bytes) -> bytes:
-    entry = tarfile.TarInfo(name)
-    entry.size, entry.mode = len(content), 0o644
+def _with_sidecar(command: str, image: Mapping[str, Any]) -> list[str]:
+    """The image's own program still becomes process 1, and so gets the signal to stop."""
+    program = [*(image.get("Entrypoint") or ()), *(image.get("Cmd") or ())]
+    return ["/bin/sh", "-c", f'{command} & exec "$@"', "sh", *program]
+
+
+def _archive(files: Mapping[str, bytes]) -> bytes:
     archive = io.BytesIO()
     with tarfile.open(fileobj=archive, mode="w") as tar:
-        tar.addfile(entry, io.BytesIO(content))
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size, entry.mode = len(content), 0o644
+            tar.addfile(entry, io.BytesIO(content))
     return archive.getvalue()

@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from itertools import zip_longest
@@ -11,6 +11,7 @@ from itertools import zip_longest
 from webporter.errors import Unavailable
 from webporter.search.catalogue import Catalogue, Engine
 from webporter.search.reply import Reply, Result
+from webporter.search.source import Route, direct
 
 NOT_INSTALLED = "the embedded backend needs ddgs; install webporter again, as `webporter[embedded]`"
 
@@ -43,11 +44,21 @@ class _EngineFailed(Exception):
 
 
 class Library:
+    """`authorities` gives the path of a PEM file, and may block."""
+
     sees_blocks = False  # ddgs takes any status but 200 for an empty page.
 
-    def __init__(self, *, timeout: float, searches: int, ca_file: str = "") -> None:
+    def __init__(
+        self,
+        *,
+        timeout: float,
+        searches: int,
+        authorities: Callable[[], str | None] = lambda: None,
+        route: Route = direct,
+    ) -> None:
         self._timeout = timeout
-        self._verify = ca_file or True
+        self._authorities = authorities
+        self._route = route
         self._threads = ThreadPoolExecutor(searches * len(_CATALOGUE.engines), "embedded-search")
 
     def close(self) -> None:
@@ -92,7 +103,12 @@ class Library:
         engine = _OWN_NAMES.get(name, name)
         if engine not in ENGINES["text"]:  # ddgs would ask all the others instead.
             raise _EngineFailed("not in this version of ddgs")
-        client = DDGS(timeout=math.ceil(min(self._timeout, _ENGINE_SECONDS)), verify=self._verify)
+        proxy = self._route(ENGINES["text"][engine].search_url.replace("{lang}", "en"))
+        client = DDGS(
+            proxy=proxy.secret_url if proxy else None,
+            timeout=math.ceil(min(self._timeout, _ENGINE_SECONDS)),
+            verify=self._authorities() or True,
+        )
         try:
             rows = client.text(form["q"], backend=engine, max_results=None, **_options(form))
         except TimeoutException as error:

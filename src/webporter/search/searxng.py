@@ -22,7 +22,7 @@ from webporter.flights import Flights
 from webporter.progress import unheard
 from webporter.search.catalogue import Catalogue
 from webporter.search.reply import Reply
-from webporter.search.source import Throttled
+from webporter.search.source import Route, Throttled, direct
 from webporter.text import one_line
 
 T = TypeVar("T")
@@ -31,6 +31,7 @@ _LONGEST_REPLY = 8 << 20
 _CATALOGUE_SECONDS = 60
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1, 3600
 _USUAL_PAUSE = 5  # After a 429 that names no time.
+_PROXY_CREDENTIALS = "check the user and password in the proxy setting"
 _ENGINE_TIMING = re.compile(r"\btotal_\d+_([^;,]+);dur=(\d{1,9}(?:\.\d+)?)")
 
 
@@ -61,8 +62,15 @@ class Searxng:
     sees_blocks = True
 
     def __init__(
-        self, *, tls: ssl.SSLContext, nameservers: Sequence[str], user_agent: str, timeout: float
+        self,
+        *,
+        tls: ssl.SSLContext,
+        nameservers: Sequence[str],
+        user_agent: str,
+        timeout: float,
+        route: Route = direct,
     ) -> None:
+        self._route = route
         self._timeout = timeout
         self._catalogues: dict[str, tuple[float, Catalogue]] = {}
         self._fetches: Flights[Catalogue] = Flights()
@@ -112,6 +120,10 @@ class Searxng:
 
     async def _request(self, instance: str, path: str, form: Mapping[str, str] | None = None) -> _Response:
         body = bytearray()
+        proxy = self._route(shown(instance))
+        is_tunnelled = instance.startswith("https:")  # Then the request's own headers pass the proxy by.
+        for_proxy = proxy.headers if proxy else {}
+        subject = f"SearXNG at {shown(instance)}" + (f" (through the proxy {proxy})" if proxy else "")
         try:
             async with (
                 asyncio.timeout(self._timeout),
@@ -120,7 +132,9 @@ class Searxng:
                     "POST" if form else "GET",
                     f"{shown(instance)}/{path}",
                     data=form,
-                    headers=_authorization(instance),
+                    headers=_authorization(instance) | ({} if is_tunnelled else for_proxy),
+                    proxy=f"http://{proxy}" if proxy else None,
+                    proxy_headers=for_proxy if is_tunnelled else None,
                     allow_redirects=False,
                 ) as response,
             ):
@@ -131,14 +145,12 @@ class Searxng:
                 return _Response(response.status, response.headers, bytes(body))
         except TimeoutError as error:
             raise SearchFailed(
-                f"SearXNG at {shown(instance)} gave no answer in {self._timeout:g} s; try again, or raise "
+                f"{subject} gave no answer in {self._timeout:g} s; try again, or raise "
                 "the search_timeout setting"
             ) from error
         except aiohttp.ClientError as error:
-            raise Unreachable(
-                f"cannot reach SearXNG at {shown(instance)}: {_cause(error)}. Check that it runs "
-                "(`webporter doctor`)"
-            ) from error
+            cause = (proxy and _fault_of_proxy(error)) or f"{_cause(error)}. Check that it runs"
+            raise Unreachable(f"cannot reach {subject}: {cause} (`webporter doctor`)") from error
 
 
 def _decoded(shape: type[T], response: _Response, instance: str, path: str) -> T:
@@ -152,6 +164,17 @@ def _decoded(shape: type[T], response: _Response, instance: str, path: str) -> T
         raise SearchFailed(
             f"{shown(instance)}/{path} did not answer as SearXNG does ({error}); check searxng_url"
         ) from error
+
+
+def _fault_of_proxy(error: aiohttp.ClientError) -> str | None:
+    match error:
+        case aiohttp.ClientHttpProxyError(status=401 | 407 as status):
+            return f"the proxy answered {status}; {_PROXY_CREDENTIALS}"
+        case aiohttp.ClientHttpProxyError(status=status):
+            return f"the proxy answered {status}. If it need not be used, list the instance in no_proxy"
+        case aiohttp.ClientProxyConnectionError() | aiohttp.ClientConnectorDNSError():
+            return f"the proxy cannot be reached, as {_cause(error)}. Check the proxy setting"
+    return None
 
 
 def _cause(error: aiohttp.ClientError) -> str:
@@ -190,6 +213,7 @@ def _refusal(instance: str, response: _Response) -> SearchFailed:
             401: "put its user name and password in searxng_url",
             403: "JSON is off there: add json to search.formats in its settings.yml, and restart it",
             404: "check that searxng_url is the instance's root",
+            407: _PROXY_CREDENTIALS,
             429: "its limiter is on; wait, or set server.limiter to false in its settings.yml",
         }.get(status, "try again, or look at its logs")
     message = f"SearXNG at {shown(instance)} answered {status}; {remedy}"

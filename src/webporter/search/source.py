@@ -1,11 +1,29 @@
 """What answers a query: SearXNG, or the library that stands in for it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from webporter.errors import SearchFailed
 from webporter.search.catalogue import Catalogue
 from webporter.search.reply import Reply
+
+
+class Proxy(Protocol):
+    """The operator's proxy. As text, it is a host and a port."""
+
+    @property
+    def secret_url(self) -> str: ...
+
+    @property
+    def headers(self) -> dict[str, str]: ...
+
+
+# The proxy, if any, for a URL.
+Route = Callable[[str], Proxy | None]
+
+
+def direct(url: str) -> None:
+    """The route of a machine without a proxy."""
 
 
 class Throttled(SearchFailed):

@@ -69,20 +69,20 @@ class _WatchFor:
 
 
 def _guard_ddgs(module):
-    """Every request of ddgs passes here. A redirect or a proxy would take it where the URL does not say."""
+    """Every request of ddgs passes here. A redirect or a variable's proxy would take it elsewhere."""
     request, make_client = module.HttpClient.request, module.primp.Client
 
     def guarded_request(client, method, url, **options):
-        if not is_loopback(urlsplit(url).hostname):
+        if not is_loopback(urlsplit(client.client.proxy or url).hostname):
             _refuse(f"ddgs {method} {url}")
         return request(client, method, url, **options)
 
-    def direct_client(**options):
+    def plain_client(**options):
         for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
             del os.environ[name]
-        return make_client(**options | {"proxy": None, "follow_redirects": False})
+        return make_client(**options | {"follow_redirects": False})
 
-    module.HttpClient.request, module.primp.Client = guarded_request, direct_client
+    module.HttpClient.request, module.primp.Client = guarded_request, plain_client
 
 
 def _guard_cares(pycares):

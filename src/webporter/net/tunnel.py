@@ -1,0 +1,158 @@
+"""Connections to the proxy, and through it to the addresses that the guard has pinned."""
+
+import asyncio
+import os
+import re
+import socket
+from collections.abc import Sequence
+from contextlib import ExitStack
+from itertools import zip_longest
+
+from webporter.errors import DnsFailed, Error, FetchFailed, Timeout
+from webporter.net import urls
+from webporter.net.addresses import Address
+from webporter.net.policy import Pinned
+from webporter.net.proxy import Proxy, authority, is_this_machine
+from webporter.net.resolver import Resolver
+
+_MOST_ADDRESSES = 3  # Each may take connect_timeout, and the read should outlast them all.
+_LONGEST_HEAD = 65_536
+_HEAD_END = re.compile(rb"\n\r?\n")
+_STATUS = re.compile(rb"HTTP/1\.\d +(\d{3})\b")
+
+
+class _NoWayThere(Exception):
+    """The proxy works, and gave no tunnel to one address. `status` is None if it kept silent."""
+
+    def __init__(self, status: int | None) -> None:
+        self.status = status
+
+
+class Tunnels:
+    """Nothing that the proxy says is quoted but its status: it might echo the credentials."""
+
+    def __init__(self, proxy: Proxy, resolver: Resolver, *, user_agent: str, timeout: float) -> None:
+        self.proxy = proxy
+        self._resolver = resolver
+        self._headers = {"User-Agent": user_agent, **proxy.headers}
+        self._timeout = timeout
+
+    async def carries(self, pinned: Pinned) -> bool:
+        if not self.proxy.carries(pinned.target.host, pinned.target.port, pinned.addresses):
+            return False
+        # A proxy on another machine would take loopback for its own, which nobody has allowed.
+        return not _has_loopback(pinned.addresses) or _has_loopback(await self._locate())
+
+    async def dial(self) -> socket.socket:
+        """A connection to the proxy itself."""
+        for address in _in_turn(await self._locate()):
+            try:
+                async with asyncio.timeout(self._timeout):
+                    return await _connect(address, self.proxy.port)
+            except OSError as error:
+                reason = os.strerror(error.errno) if error.errno else f"no answer in {self._timeout:g} s"
+        raise FetchFailed(
+            f"cannot connect to the proxy {self.proxy}: {reason}; start it, or correct the proxy setting"
+        )
+
+    async def open(self, pinned: Pinned) -> socket.socket:
+        """A tunnel to one of the pinned addresses; with none, to wherever a trusted proxy finds the name."""
+        hosts = [str(address) for address in _in_turn(pinned.addresses)] or [pinned.target.host]
+        failures: dict[str, int | None] = {}
+        for place in (authority(host, pinned.target.port) for host in hosts):
+            with ExitStack() as unless_opened:
+                connection = unless_opened.enter_context(await self.dial())
+                try:
+                    await self._request(connection, place)
+                except _NoWayThere as failure:
+                    failures[place] = failure.status
+                else:
+                    unless_opened.pop_all()
+                    return connection
+        raise self._explain(pinned, failures)
+
+    def credentials_refused(self, status: int, challenge: str) -> Error:
+        """`challenge` is the reply's Proxy-Authenticate."""
+        if challenge.strip() and "basic" not in challenge.lower():
+            remedy = "it does not offer Basic, the only scheme supported; put a relay such as px before it"
+        elif self.proxy.credentials:
+            remedy = "correct the user and password in the proxy setting, writing any % in them as %25"
+        else:
+            remedy = f"give them in the proxy setting, as http://user:password@{self.proxy}"
+        return FetchFailed(f"the proxy {self.proxy} wants valid credentials ({status}); {remedy}")
+
+    async def _locate(self) -> list[Address]:
+        try:
+            return await self._resolver.resolve(urls.parse(f"http://{self.proxy}"))
+        except DnsFailed as error:
+            raise DnsFailed(f"the proxy setting names a host that is not found: {error.message}") from error
+
+    async def _request(self, connection: socket.socket, place: str) -> None:
+        lines = [f"CONNECT {place} HTTP/1.1", f"Host: {place}", *map(": ".join, self._headers.items())]
+        try:
+            async with asyncio.timeout(self._timeout):
+                head = await _exchange(connection, "\r\n".join([*lines, "", ""]).encode())
+        except TimeoutError:
+            raise _NoWayThere(None) from None
+        except OSError:
+            head = b""
+        if not (match := _STATUS.match(head)):
+            raise FetchFailed(
+                f"the proxy {self.proxy} hung up, or did not answer in HTTP; check that the proxy setting "
+                "names its HTTP port, and not one for SOCKS or TLS"
+            )
+        if (status := int(match[1])) in (401, 407):  # tinyproxy answers a wrong password with 401.
+            challenges = re.findall(r"(?im)^proxy-authenticate:(.*)", head.decode("latin-1"))
+            raise self.credentials_refused(status, " ".join(challenges))
+        if not 200 <= status < 300:
+            raise _NoWayThere(status)
+
+    def _explain(self, pinned: Pinned, failures: dict[str, int | None]) -> Error:
+        target = pinned.target
+        outcomes = ", ".join(f"{place} ({status or 'no answer'})" for place, status in failures.items())
+        problem = f"the proxy {self.proxy} opened no tunnel for {target.origin} to {outcomes}"
+        statuses = [status for status in failures.values() if status]
+        if not statuses:
+            return Timeout(f"{problem}; it or the site has stalled, so try again, or raise connect_timeout")
+        is_refusal = any(status not in (500, 502, 503, 504) for status in statuses)
+        remedies = ["ask its operator to allow that" if is_refusal else "check that the site is up"]
+        if pinned.addresses and not target.literal:
+            if target.href.startswith("http:"):
+                problem += ". Only a tunnel keeps plain http to the address that was checked"
+                remedies = ["use the https URL"] if is_refusal else remedies
+            remedies.append(
+                "if the proxy refuses tunnels to addresses or to this port, set trust_proxy, which leaves it "
+                "to the proxy where a name leads"
+            )
+        return FetchFailed(f"{problem}; {'; or '.join(remedies)}; or list the host in no_proxy")
+
+
+def _has_loopback(addresses: Sequence[Address]) -> bool:
+    return any(is_this_machine(str(address)) for address in addresses)
+
+
+def _in_turn(addresses: Sequence[Address]) -> list[Address]:
+    """IPv4 first, which every proxy has, and then the families by turns."""
+    families = ([address for address in addresses if address.version == version] for version in (4, 6))
+    return [address for pair in zip_longest(*families) for address in pair if address][:_MOST_ADDRESSES]
+
+
+async def _connect(address: Address, port: int) -> socket.socket:
+    with ExitStack() as unless_connected:
+        family = socket.AF_INET if address.version == 4 else socket.AF_INET6
+        connection = unless_connected.enter_context(socket.socket(family))
+        connection.setblocking(False)
+        await asyncio.get_running_loop().sock_connect(connection, (str(address), port))
+        unless_connected.pop_all()
+        return connection
+
+
+async def _exchange(connection: socket.socket, request: bytes) -> bytes:
+    """The reply's head, or nothing if it has no end. A site never speaks first, so it loses no byte."""
+    loop, head = asyncio.get_running_loop(), b""
+    await loop.sock_sendall(connection, request)
+    while not _HEAD_END.search(head):
+        if len(head) > _LONGEST_HEAD or not (piece := await loop.sock_recv(connection, 4096)):
+            return b""
+        head += piece
+    return head

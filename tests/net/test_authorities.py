@@ -1,0 +1,67 @@
+import ssl
+import subprocess
+from types import SimpleNamespace
+
+import pytest
+import trustme
+
+from webporter.net import authorities
+from webporter.net.authorities import Authorities
+
+from support.certificates import saved, serving
+
+SOURCES = ["system-file", "system-folder", "variable-file", "variable-folder", "ca_file"]
+CAS = {source: trustme.CA() for source in SOURCES}
+
+
+@pytest.fixture
+def found(tmp_path, monkeypatch):
+    places = {}
+    for source, ca in CAS.items():
+        (folder := tmp_path / source).mkdir()
+        places[source] = saved(folder / "ca.pem", ca)
+        if source.endswith("folder"):
+            subprocess.run(["openssl", "rehash", folder], check=True)
+            places[source] = str(folder)
+    CAS["ca_file"].private_key_pem.write_to_path(places["ca_file"], append=True)
+    system = SimpleNamespace(openssl_cafile=places["system-file"], openssl_capath=places["system-folder"])
+    monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: system)
+    variables = {
+        "SSL_CERT_FILE": places["variable-file"],
+        "SSL_CERT_DIR": f"/absent:{places['variable-folder']}",
+    }
+    return Authorities.find(places["ca_file"], variables)
+
+
+def accepts(context, ca):
+    there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
+    client = context.wrap_bio(back, there, server_hostname="docs.test")
+    server = serving("docs.test", ca=ca).wrap_bio(there, back, server_side=True)
+    for side in (client, server, client):
+        try:
+            side.do_handshake()
+        except ssl.SSLWantReadError:
+            pass
+        except ssl.SSLCertVerificationError:
+            return False
+    return client.version() is not None
+
+
+def test_every_source_is_trusted_together_and_no_other(found):
+    for context in (found.context(), ssl.create_default_context(cadata=found.bundle().decode())):
+        assert [accepts(context, ca) for ca in (*CAS.values(), trustme.CA())] == [True] * 5 + [False]
+
+
+def test_the_bundle_holds_each_certificate_once_and_no_key(found):
+    twice = Authorities(found.files * 2, found.folders)
+    assert twice.bundle().count(b"-----BEGIN") == len(SOURCES)
+
+
+def test_a_file_without_certificates_costs_only_itself(found):
+    assert accepts(Authorities((__file__, *found.files), ()).context(), CAS["ca_file"])
+
+
+def test_relative_variables_are_made_absolute(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    given = {"SSL_CERT_FILE": "", "SSL_CERT_DIR": "certs:/etc/certs"}
+    assert authorities.variables(given) == {"SSL_CERT_DIR": f"{tmp_path}/certs:/etc/certs"}
