@@ -25,7 +25,7 @@ install:
 	$(PYTHON) -m venv "$(PREFIX)/lib/webporter"
 	"$(PREFIX)/lib/webporter/bin/pip" install --quiet --constraint requirements.lock '.[embedded$(EXTRAS:%=,%)]'
 	mkdir -p "$(PREFIX)/bin"
-	ln -sf "$(abspath $(PREFIX))/lib/webporter/bin/webporter" "$(PREFIX)/bin/webporter"
+	ln -sf "$(abspath $(PREFIX))"/lib/webporter/bin/webporter* "$(PREFIX)/bin"
 
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

@@ -88,7 +88,10 @@ def add_flags(command: str, parser: ArgumentParser) -> None:
 def _add_upkeep_flags(command: str, parser: ArgumentParser) -> None:
     add = parser.add_argument
     match command:
-        case "status" | "doctor":
+        case "status":
+            add("--json", action="store_true", help="print JSON")
+        case "doctor":
+            add("url", metavar="URL", nargs="?", help="also request this as `read` would")
             add("--json", action="store_true", help="print JSON")
         case "engines":
             add("--check", action="store_true", help="probe the engines, and suggest an `engines` setting")

@@ -23,7 +23,7 @@ _PROXY_VARIABLES = ("https_proxy", "http_proxy", "all_proxy")
 
 
 def run(args: Namespace) -> int:
-    findings = list(_examine(Paths(), vars(args).get("url")))
+    findings = list(_examine(Paths(), args.url))
     can_work = all(finding.level != "error" for finding in findings)
     if args.json:
         output.data({"ok": can_work, "findings": msgspec.to_builtins(findings)})

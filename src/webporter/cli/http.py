@@ -9,6 +9,7 @@ from webporter.cli import output
 from webporter.daemon import config
 from webporter.errors import InvalidParams
 from webporter.gateways.http import server
+from webporter.gateways.http.routes import Gateway
 from webporter.gateways.http.tokens import Tokens
 from webporter.paths import TOKEN_VARIABLES, Paths, setting_variables
 
@@ -20,7 +21,8 @@ def run(args: Namespace) -> None:
     settings = config.load(paths.config, setting_variables() | token_variables)
     tokens = Tokens.load(settings.http_token, settings.http_operator_token, paths)
     logging.basicConfig(format="webporter: %(message)s")
-    asyncio.run(server.serve(port, tokens, lambda url: _announce(url, tokens)))
+    gateway = Gateway(tokens, has_budgets=bool(settings.max_searches or settings.max_reads))
+    asyncio.run(server.serve(port, gateway, lambda url: _announce(url, tokens)))
 
 
 def _port(typed: str) -> int:

@@ -6,6 +6,7 @@ import time
 
 from webporter import __version__, params
 from webporter.daemon import attach, openrpc
+from webporter.daemon.doctor import Doctor
 from webporter.daemon.rpc import Caller, Method, Peer
 from webporter.daemon.session_methods import SessionMethods
 from webporter.daemon.startup import Startup
@@ -51,6 +52,7 @@ class Methods:
             "session.close": Method.of(sessions.close),
             "engines": Method.of(self.engines),
             "status": Method.of(self.status),
+            "doctor": Method.of(Doctor(startup, backend).examine),
             "hello": Method.of(self.hello),
             "lease.acquire": Method.of(self.acquire_lease),
             "lease.release": Method.of(self.release_lease),

@@ -128,6 +128,16 @@ async def test_the_program_chooses_the_session_and_no_tool_argument_does(
     assert session or "session" in answer["error"]
 
 
+@pytest.mark.parametrize(("path", "session"), [("/call", "b"), ("/sessions/a/call", None)])
+async def test_without_budgets_hirara_s_way_names_a_session_that_is_not_fixed(
+    serve, fake_daemon, path, session
+):
+    fake_daemon.answers["read"] = errors.Busy("later")
+    body = {"name": "web_fetch", "arguments": {"url": URL, "session_id": "b"}}
+    await (await serve(has_budgets=False)).post(path, json=body, headers=CALLER)
+    assert fake_daemon.calls.get("read", {}).get("session") == session
+
+
 FAILURES = {
     errors.UnsafeUrl: "blocked: why",
     errors.RobotsDisallowed: "blocked: why",

@@ -81,7 +81,8 @@ async def test_a_program_written_for_hirara_works(start, instance, site, private
         vouched = await post("/context/urls", {"session_id": "chat", "urls": [pasted]}, operator)
         assert await vouched.json() == {"session_id": "chat", "registered": 1, "error": None}
     assert (await asyncio.to_thread(chat.web_fetch, pasted))["status"] == 200
-    assert (await refusal(hub.web_fetch, pasted, session_id="chat")).error.startswith("blocked: ")
+    assert (await asyncio.to_thread(hub.web_fetch, pasted, session_id="chat"))["status"] == 200
+    assert (await refusal(chat.web_fetch, pasted, session_id="other")).error.startswith("blocked: ")
 
     process.send_signal(signal.SIGINT)
     said = (await process.communicate())[1].decode()

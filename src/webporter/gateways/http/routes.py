@@ -20,6 +20,10 @@ DEFAULT_SESSION = "http"
 LONGEST_BODY = 1 << 20
 MOST_CALLS = 400  # Each holds two descriptors, and the usual limit is 1,024.
 _BODY_SECONDS = 30
+_NOT_BY_ARGUMENT = (
+    "blocked: a tool's arguments cannot choose the session, so leave session_id out. A program chooses one "
+    "by ending the gateway's URL in /sessions/NAME"
+)
 
 
 class _SessionField(msgspec.Struct):
@@ -32,8 +36,9 @@ class _Call(_SessionField, kw_only=True):
 
 
 class Gateway:
-    def __init__(self, tokens: Tokens) -> None:
+    def __init__(self, tokens: Tokens, has_budgets: bool) -> None:
         self._tokens = tokens
+        self._has_budgets = has_budgets
         self._room = asyncio.Semaphore(MOST_CALLS)
 
     def application(self) -> web.Application:
@@ -67,7 +72,7 @@ class Gateway:
         body = await _body(request)
         fields = {name: value for name, value in body.items() if name != "session_id"}
         try:
-            session = _session(request, body.get("session_id"))
+            session = _session(request, body.get("session_id")) or DEFAULT_SESSION
             arguments = loose.build(operation.arguments, fields)
         except loose.Misfit as misfit:
             return _json(operation.failure(body, _invalid(misfit)), HTTPStatus.UNPROCESSABLE_ENTITY)
@@ -77,24 +82,23 @@ class Gateway:
         """As from hirara's hub, whatever a model can get wrong is answered with status 200."""
         try:
             call = loose.build(_Call, await _body(request))
-            session = _session(request, call.session_id)
+            chosen = _session(request, call.session_id)
         except loose.Misfit as misfit:
             raise web.HTTPUnprocessableEntity(text=_invalid(misfit).message) from misfit
         if not (tool := TOOLS.get(call.name)):
             problem = f"unknown tool: {call.name}; {loose.suggest(call.name, TOOLS)}"
             return _json({"error": problem, "tool": call.name})
         fields = dict(call.arguments)
-        # hirara's client puts it among the arguments, where a model could have put it too.
-        if fields.pop("session_id", None) not in (None, "", session):
-            problem = (
-                "blocked: a tool's arguments cannot choose the session, so leave session_id out. A program "
-                "chooses one by ending the gateway's URL in /sessions/NAME"
-            )
-            return _json(tool.response(fields, {"error": problem}))
         try:
+            named = _name(fields.pop("session_id", None))
             arguments = loose.build(tool.arguments, fields)
         except loose.Misfit as misfit:
             return _json(tool.failure(fields, _invalid(misfit)))
+        # hirara's client can name a session only among the arguments, where a model could have put it too.
+        # So that gives way to the program's own choice, and to budgets, which a new name would reset.
+        session = chosen or (None if self._has_budgets else named) or DEFAULT_SESSION
+        if named not in (None, session):
+            return _json(tool.response(fields, {"error": _NOT_BY_ARGUMENT}))
         return _json(await self._run(tool, arguments, session, fields))
 
     async def _run(self, operation: Operation, arguments: object, session: str, asked: Json) -> Json:
@@ -121,14 +125,15 @@ async def _schemas(request: web.Request) -> web.Response:
     return _json({"tools": tools})
 
 
-def _session(request: web.Request, session_id: object) -> str:
-    fixed, named = (
-        loose.build(_SessionField, {"session_id": name}).session_id
-        for name in (request.match_info.get("session"), session_id)
-    )
+def _name(session_id: object) -> str | None:
+    return loose.build(_SessionField, {"session_id": session_id}).session_id
+
+
+def _session(request: web.Request, session_id: object) -> str | None:
+    fixed, named = _name(request.match_info.get("session")), _name(session_id)
     if fixed and named and named != fixed:
         raise loose.Misfit("session_id", "is not the session in the URL; leave it out")
-    return fixed or named or DEFAULT_SESSION
+    return fixed or named
 
 
 async def _body(request: web.Request) -> Json:

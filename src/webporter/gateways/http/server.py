@@ -11,7 +11,6 @@ from aiohttp.http import HttpProcessingError
 
 from webporter.errors import Unavailable
 from webporter.gateways.http.routes import Gateway
-from webporter.gateways.http.tokens import Tokens
 
 log = logging.getLogger(__name__)
 
@@ -20,14 +19,14 @@ _DRAIN_SECONDS = 5
 _BACKLOG = 1024
 
 
-async def serve(port: int, tokens: Tokens, on_ready: Callable[[str], None]) -> None:
+async def serve(port: int, gateway: Gateway, on_ready: Callable[[str], None]) -> None:
     """Return after a signal to stop. `on_ready` is given the URL."""
     stopping = asyncio.Event()
     for signal_number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
     log.addFilter(_is_our_fault)
     runner = web.AppRunner(
-        Gateway(tokens).application(),
+        gateway.application(),
         handler_cancellation=True,
         shutdown_timeout=_DRAIN_SECONDS / 2,  # aiohttp waits this long twice.
         logger=log,
