@@ -3,8 +3,9 @@ PREFIX ?= $(HOME)/.local
 EXTRAS ?=
 BIN := .venv/bin
 READY := .venv/.ready
+BENCH := .bench
 
-.PHONY: demo test lint test-image install
+.PHONY: demo test lint test-image install bench bench-scaling bench-build
 
 demo: $(READY)
 	$(BIN)/python contrib/demo/demo.py
@@ -26,6 +27,28 @@ install:
 	"$(PREFIX)/lib/webporter/bin/pip" install --quiet --constraint requirements.lock '.[embedded$(EXTRAS:%=,%)]'
 	mkdir -p "$(PREFIX)/bin"
 	ln -sf "$(abspath $(PREFIX))/lib/webporter/bin/webporter" "$(PREFIX)/bin/webporter"
+
+ifneq ($(filter bench,$(MAKECMDGOALS)),)
+ifndef WCXB
+$(error name the corpus, as in `make bench WCXB=FOLDER`; docs/benchmarks.md describes it)
+endif
+endif
+
+bench: $(READY) bench-build $(BENCH)/peer/.ready
+	$(BIN)/python contrib/bench/speed.py "$(WCXB)" --webporter $(BENCH)/bin/webporter --peer $(BENCH)/peer \
+		--chart docs/bench.svg $(ARGS)
+
+bench-scaling: $(READY) bench-build
+	$(BIN)/python contrib/bench/scaling.py --webporter $(BENCH)/bin/webporter $(ARGS)
+
+# What users run: installed and byte-compiled, which the editable build is not.
+bench-build:
+	$(MAKE) --no-print-directory install PREFIX=$(BENCH)
+
+$(BENCH)/peer/.ready:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet 'hirara-web[service,mcp]==0.1.0'
+	touch $@
 
 $(READY): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv

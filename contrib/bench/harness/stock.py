@@ -1,0 +1,73 @@
+"""Fills a cache file through the store's own code, with no site and no extraction."""
+
+import hashlib
+import time
+from contextlib import AbstractAsyncContextManager, nullcontext
+from pathlib import Path
+
+from aiosqlite import Connection
+
+from harness import inputs, site
+from webporter.extract.document import Document, Options
+from webporter.read.versions import _packed
+from webporter.store.database import Database
+from webporter.store.snapshots import Snapshot, Snapshots
+
+ROOMY = 1 << 40
+_WORDS_A_PAGE = 200
+_PAGES_A_COMMIT = 500
+
+
+def url(number: int) -> str:
+    return f"http://{site.HOST}:{site.PORT}/stored/{number}"
+
+
+def rare_word(number: int) -> str:
+    """Only that page has it."""
+    return f"only{number}here"
+
+
+def text(number: int) -> str:
+    return f"{inputs.words(_WORDS_A_PAGE, number)} {rare_word(number)}"
+
+
+async def fill(file: str, count: int) -> None:
+    Path(file).parent.mkdir(0o700, exist_ok=True)
+    database = await Database.open(file, ROOMY)
+    try:
+        for first in range(0, count, _PAGES_A_COMMIT):
+            async with database.transaction() as connection:
+                snapshots = Snapshots(_Batch(connection))
+                for number in range(first, min(count, first + _PAGES_A_COMMIT)):
+                    document = Document("html", f"Page {number}", text(number))
+                    body = f"<p>{document.content}</p>".encode()
+                    await snapshots.add(_snapshot(url(number), body), body, Options().key, _packed(document))
+    finally:
+        await database.close()
+
+
+class _Batch:
+    """Stands for the database inside one transaction, since a commit for each page would take minutes."""
+
+    max_bytes = ROOMY
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def transaction(self) -> AbstractAsyncContextManager[Connection]:
+        return nullcontext(self._connection)
+
+
+def _snapshot(address: str, body: bytes) -> Snapshot:
+    return Snapshot(
+        id=hashlib.sha256(body).hexdigest()[:16],
+        url=address,
+        final_url=address,
+        redirects=[],
+        status=200,
+        content_type=site.HTML,
+        etag="",
+        last_modified="",
+        size=len(body),
+        fetched_at=time.time(),
+    )

@@ -1,0 +1,58 @@
+"""Clients that do the least that their protocols allow, since they share the cores with what they measure."""
+
+import asyncio
+import re
+from typing import Any
+
+import msgspec
+
+from harness.processes import PATIENCE
+from harness.report import Failed
+
+LONGEST_LINE = 1 << 26
+_CONTENT_LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
+
+
+class Rpc:
+    """JSON-RPC, one message a line and one call at a time: to webporter's socket, or to an MCP server."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+        self._last_id = 0
+
+    def send(self, method: str, **fields: object) -> None:
+        self._writer.write(msgspec.json.encode({"jsonrpc": "2.0", "method": method, **fields}) + b"\n")
+
+    async def call(self, method: str, /, **params: object) -> Any:
+        self._last_id += 1
+        self.send(method, id=self._last_id, params=params)
+        async with asyncio.timeout(PATIENCE):
+            while line := await self._reader.readline():
+                if (message := msgspec.json.decode(line)).get("id") != self._last_id:
+                    continue
+                if error := message.get("error"):
+                    raise Failed(error["message"])
+                return message["result"]
+        raise Failed(f"no answer to {method}")
+
+
+class Http:
+    """JSON over one HTTP/1.1 connection that is kept alive."""
+
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._reader, self._writer = reader, writer
+
+    async def post(self, path: str, /, **fields: object) -> Any:
+        body = msgspec.json.encode(fields)
+        headers = f"Host: bench\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+        self._writer.write(f"POST {path} HTTP/1.1\r\n{headers}\r\n\r\n".encode() + body)
+        try:
+            async with asyncio.timeout(PATIENCE):
+                head = await self._reader.readuntil(b"\r\n\r\n")
+                length = _CONTENT_LENGTH.search(head)
+                reply = await self._reader.readexactly(int(length[1]) if length else 0)
+        except (asyncio.IncompleteReadError, ConnectionError) as error:
+            raise Failed(f"no answer to {path}") from error
+        if not head.startswith(b"HTTP/1.1 200"):
+            raise Failed(head.partition(b"\r\n")[0].decode())
+        return msgspec.json.decode(reply)
