@@ -32,12 +32,13 @@ def draw(contests: Sequence[Contest], footnote: str) -> str:
 
 def _row(contest: Contest, top: int, longest: float) -> list[str]:
     width = _BARS_WIDTH * contest.ratio / longest
+    label_left = max(width, _BARS_WIDTH / longest) + 8  # Clear of the dashed line too.
     figures = f"{number(contest.ours)} against {number(contest.theirs)} {contest.unit}"
     return [
         _text(contest.title, 4, top + 15, 14, "bold"),
         _text(figures, 4, top + 32, 13),
         f'<rect x="{_BARS_LEFT}" y="{top + 9}" width="{width:.1f}" height="{_BAR_HEIGHT}" fill="{_BAR}"/>',
-        _text(f"{number(contest.ratio)}×", _BARS_LEFT + width + 8, top + 23, 15, "bold"),
+        _text(f"{number(contest.ratio)}×", _BARS_LEFT + label_left, top + 23, 15, "bold"),
     ]
 
 
