@@ -1,9 +1,10 @@
 """The history over a real cache file. Its pages are stored directly, which needs no site."""
 
 import random
+import sqlite3
+from contextlib import closing
 from itertools import count
 
-import aiosqlite
 import pytest
 
 from webporter.read.history import History
@@ -161,14 +162,14 @@ async def test_the_index_keeps_to_the_bound_and_forgets_what_is_evicted_or_clear
 @pytest.mark.parametrize("version", [1, 2])
 async def test_the_pages_of_an_earlier_format_are_indexed(make_cache, tmp_path, version):
     rows = [("old", "a", 1, "lease before"), ("new", "a", 2, "lease 连接池"), ("html", "b#html", 3, "lease")]
-    async with aiosqlite.connect(tmp_path / "cache", isolation_level=None) as connection:
-        await schema.prepare(connection, schema.MIGRATIONS[:version])
+    with closing(sqlite3.connect(tmp_path / "cache", isolation_level=None)) as connection:
+        schema.prepare(connection, schema.MIGRATIONS[:version])
         for name, url, fetched_at, content in rows:
-            await connection.execute(
+            connection.execute(
                 "INSERT INTO snapshots VALUES (?1, ?2, ?2, '[]', 200, '', '', '', 0, ?3, ?3)",
                 (name, url, fetched_at),
             )
-            await connection.executemany(
+            connection.executemany(
                 "INSERT INTO documents (snapshot, options, engine, title, content) VALUES (?, ?, '', '', ?)",
                 [(name, "links=1", f"[{content}](elsewhere)"), (name, "links=0", content)],
             )

@@ -1,12 +1,15 @@
 import asyncio
 import sqlite3
 import stat
+import threading
 from contextlib import closing, suppress
 
 import pytest
 
 from webporter.store.database import CacheFailed
 from webporter.store.searches import Searches
+
+from support.instance import until
 
 BIG = bytes(300_000)  # Three fit.
 
@@ -109,22 +112,34 @@ async def test_clearing_counts_what_went_and_frees_the_disk(opened, path):
         assert sum(file.stat().st_size for file in path.parent.iterdir()) < len(BIG)
 
 
-async def test_nobody_sees_a_draft_and_a_cancelled_one_is_undone(opened):
-    drafted = asyncio.Event()
+async def test_a_lookup_neither_sees_a_draft_nor_waits_for_it(opened):
+    drafted, looked = threading.Event(), threading.Event()
 
-    async def draft(database):
-        async with database.transaction() as connection:
-            await connection.execute("DELETE FROM searches")
-            drafted.set()
-            await asyncio.Event().wait()
+    def draft(writer):
+        writer.execute("DELETE FROM searches")
+        drafted.set()
+        looked.wait(60)
+        raise KeyError
 
     async with opened() as database:
         await put(database, "a")
-        writer = asyncio.create_task(draft(database))
-        await drafted.wait()
-        lookup = asyncio.create_task(held(database))
-        await asyncio.sleep(0)
-        writer.cancel()
-        assert await lookup == "a"
+        writing = asyncio.create_task(database.write(draft))
+        await until(drafted.is_set)
+        assert (await held(database), writing.done()) == ("a", False)
+        looked.set()
+        with pytest.raises(KeyError):
+            await writing
         await put(database, "b")
         assert await held(database) == "ab"
+
+
+async def test_watchers_hear_of_a_write_whose_caller_has_left(opened):
+    begun, left, heard = threading.Event(), threading.Event(), []
+    async with opened() as database:
+        database.watchers.append(heard.append)
+        writing = asyncio.create_task(database.write(lambda _: begun.set() or left.wait(60), ["url"]))
+        await until(begun.is_set)
+        writing.cancel()
+        await asyncio.wait([writing])
+        left.set()
+        await until(lambda: heard == [["url"]])

@@ -2,16 +2,15 @@
 
 import hashlib
 import time
-from contextlib import AbstractAsyncContextManager, nullcontext
+from functools import partial
 from pathlib import Path
-
-from aiosqlite import Connection
+from sqlite3 import Connection
 
 from harness import inputs, site
 from webporter.extract.document import Document, Options
 from webporter.read.versions import _packed
 from webporter.store.database import Database
-from webporter.store.snapshots import Snapshot, Snapshots
+from webporter.store.snapshots import Snapshot, insert
 
 ROOMY = 1 << 40
 _WORDS_A_PAGE = 200
@@ -36,26 +35,17 @@ async def fill(file: str, count: int) -> None:
     database = await Database.open(file, ROOMY)
     try:
         for first in range(0, count, _PAGES_A_COMMIT):
-            async with database.transaction() as connection:
-                snapshots = Snapshots(_Batch(connection))
-                for number in range(first, min(count, first + _PAGES_A_COMMIT)):
-                    document = Document("html", f"Page {number}", text(number))
-                    body = f"<p>{document.content}</p>".encode()
-                    await snapshots.add(_snapshot(url(number), body), body, Options().key, _packed(document))
+            await database.write(partial(_insert, range(first, min(count, first + _PAGES_A_COMMIT))))
     finally:
         await database.close()
 
 
-class _Batch:
-    """Stands for the database inside one transaction, since a commit for each page would take minutes."""
-
-    max_bytes = ROOMY
-
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-
-    def transaction(self) -> AbstractAsyncContextManager[Connection]:
-        return nullcontext(self._connection)
+def _insert(numbers: range, writer: Connection) -> None:
+    """Many in one transaction, since a commit for each page would take minutes."""
+    for number in numbers:
+        document = Document("html", f"Page {number}", text(number))
+        body = f"<p>{document.content}</p>".encode()
+        insert(writer, _snapshot(url(number), body), body, Options().key, _packed(document))
 
 
 def _snapshot(address: str, body: bytes) -> Snapshot:

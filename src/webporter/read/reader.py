@@ -1,6 +1,7 @@
 """A read from end to end: the URL's rules, a version of the page, and the part of it that was asked for."""
 
 import asyncio
+import math
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -42,8 +43,18 @@ class Reader:
     async def read(self, request: params.Read, permit: Permit) -> Page:
         ask = self._ask(request)
         target = self._target(request.url, permit)
+        options = Options(request.links, request.tables, request.mode)
+        max_age = self._max_age(target, request, permit)
+        version = self._versions.at_hand(target, max_age, options, permit, request.snapshot)
+        if version and ask.is_plain and not _wants_html(version, target, request, ask):
+            return _page(request, version, view.of(version.document, ask))
         async with deadline(self._timeout, target):
-            version = await self._version(target, request, ask, permit)
+            if request.snapshot:
+                version = version or await self._versions.named(target, request.snapshot, options, permit)
+            else:
+                version = version or await self._versions.current(target, max_age, options, permit)
+            if _wants_html(version, target, request, ask):
+                version = await self._html_if_better(version, target, max_age, ask, permit)
             if ask.is_plain:
                 return _page(request, version, view.of(version.document, ask))
             return _page(request, version, await self._workers.run(view.of, version.document, ask))
@@ -79,27 +90,34 @@ class Reader:
             find=request.find,
         )
 
-    async def _version(self, target: Target, request: params.Read, ask: Ask, permit: Permit) -> Version:
-        options = Options(request.links, request.tables, request.mode)
-        if request.snapshot:
-            return await self._versions.named(target, request.snapshot, options, permit)
-        is_continued = request.offset and permit.may_recall(target.href)
-        max_age = float("inf") if is_continued else None if request.fresh else self._ttl
-        version = await self._versions.current(target, max_age, options, permit)
-        if not _stands_for_html(version, target):
-            return version
-        # The site's Markdown leaves out what is around the content, and may have lost the anchors.
-        is_full, anchor = request.mode == "full", ask.anchor
-        if is_full or (anchor and not section.by_anchor(version.document, anchor)):
-            with suppress(Error, TimeoutError):
-                async with asyncio.timeout(self._timeout / 2):  # The Markdown must not be lost to it.
-                    as_html = await self._versions.current(target, max_age, options, permit, as_html=True)
-                if is_full or section.by_anchor(as_html.document, anchor):
-                    return as_html
+    def _max_age(self, target: Target, request: params.Read, permit: Permit) -> float | None:
+        if request.offset and permit.may_recall(target.href):
+            return math.inf
+        return None if request.fresh else self._ttl
+
+    async def _html_if_better(
+        self, markdown: Version, target: Target, max_age: float | None, ask: Ask, permit: Permit
+    ) -> Version:
+        is_full = markdown.options.mode == "full"
+        with suppress(Error, TimeoutError):
+            async with asyncio.timeout(self._timeout / 2):  # The Markdown must not be lost to it.
+                as_html = await self._versions.current(
+                    target, max_age, markdown.options, permit, as_html=True
+                )
+            if is_full or section.by_anchor(as_html.document, ask.anchor):
+                return as_html
         if is_full:
             notice = Notice("markdown_only", "the page's HTML could not be read; this is the site's Markdown")
-            return replace(version, warnings=(*version.warnings, notice))
-        return version
+            return replace(markdown, warnings=(*markdown.warnings, notice))
+        return markdown
+
+
+def _wants_html(version: Version, target: Target, request: params.Read, ask: Ask) -> bool:
+    """The site's Markdown leaves out what is around the content, and may have lost the anchors."""
+    is_full = request.mode == "full"
+    if request.snapshot or not (is_full or ask.anchor) or not _stands_for_html(version, target):
+        return False
+    return is_full or not section.by_anchor(version.document, ask.anchor)
 
 
 def _stands_for_html(version: Version, target: Target) -> bool:

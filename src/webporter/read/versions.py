@@ -2,9 +2,11 @@
 
 import asyncio
 import hashlib
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import msgspec
@@ -23,10 +25,12 @@ from webporter.read.sources import Fetched, Sources
 from webporter.read.workers import Workers
 from webporter.results import Notice
 from webporter.store.database import CacheFailed
+from webporter.store.recent import Recent
 from webporter.store.snapshots import Rendering, Snapshot, Snapshots
 
 # The HTML of a page whose site also gives Markdown is stored under this. No URL's own fragment is kept.
 _HTML_SUFFIX = "#html"
+_HASHED_INLINE = 512 << 10  # Less takes no longer than handing it to a thread.
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +53,22 @@ class Versions:
         self._timeout = timeout
         self._loads: Flights[Version] = Flights()
         self._extractions: Flights[Document] = Flights()
+        self._recent: Recent[Version] = Recent()
+        snapshots.watch(self._recent.drop)
+
+    def at_hand(
+        self, target: Target, max_age: float | None, options: Options, permit: Permit, name: str | None = None
+    ) -> Version | None:
+        """What `current` would give, or with a name `named`, if that takes no waiting."""
+        version = self._recent.get(target.href)
+        if version is None or version.options != options:
+            return None
+        snapshot = version.snapshot
+        if not (name == snapshot.id and permit.may_recall(name) if name else _is_fresh(snapshot, max_age)):
+            return None
+        _check_hops(snapshot, permit)
+        self._snapshots.note_use(snapshot)
+        return version
 
     async def named(self, target: Target, name: str, options: Options, permit: Permit) -> Version:
         snapshot = await self._snapshots.named(name) if permit.may_recall(name) else None
@@ -90,13 +110,15 @@ class Versions:
     async def _load(
         self, target: Target, key: str, max_age: float | None, options: Options, permit: Permit, due: float
     ) -> Version:
-        stored = None
+        stored, clock = None, self._recent.clock
         if max_age is not None:
             with suppress(CacheFailed):
                 stored = await self._snapshots.latest(key)
-        if stored and max_age and time.time() - stored.fetched_at < max_age:
+        if stored and _is_fresh(stored, max_age):
             if document := await self._document(stored, options):
-                return Version(stored, "hit", options, document)
+                version = Version(stored, "hit", options, document)
+                self._recent.put(key, version, _bytes_held(version), as_of=clock)
+                return version
             stored = None
         await permit.charge()
         # Extraction comes before storing, because a body that fails it is not to be cached.
@@ -113,8 +135,10 @@ class Versions:
         return await self._load(target, key, None, options, permit, due)
 
     async def _keep(self, key: str, fetched: Fetched, options: Options) -> Version:
-        snapshot = await asyncio.to_thread(_snapshot, key, fetched.download)
-        version = Version(snapshot, "miss", options, fetched.document, body := fetched.download.source.body)
+        body = fetched.download.source.body
+        describe = partial(_snapshot, key, fetched.download)
+        snapshot = describe() if len(body) < _HASHED_INLINE else await asyncio.to_thread(describe)
+        version = Version(snapshot, "miss", options, fetched.document, body)
         try:
             await self._snapshots.add(snapshot, body, options.key, _packed(fetched.document))
         except CacheFailed as error:
@@ -141,6 +165,17 @@ class Versions:
             return document
 
         return await self._extractions.join((snapshot.id, options), lambda _: extract(), unheard)
+
+
+def _is_fresh(snapshot: Snapshot, max_age: float | None) -> bool:
+    return bool(max_age and time.time() - snapshot.fetched_at < max_age)
+
+
+def _bytes_held(version: Version) -> int:
+    """Roughly, and rather more."""
+    snapshot, document = version.snapshot, version.document
+    texts = (document.content, snapshot.url, snapshot.final_url, *snapshot.redirects)
+    return sum(map(sys.getsizeof, texts)) + 400 * len(document.sections) + 4096
 
 
 def _check_hops(snapshot: Snapshot, permit: Permit) -> None:

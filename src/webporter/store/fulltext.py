@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-INDEXED_CHARACTERS = 1_000_000  # A page is indexed while every other use of the cache waits.
+INDEXED_CHARACTERS = 1_000_000  # A page is indexed while every other write waits.
 
 # FTS5 would take a whole sentence of Thai, Lao, Burmese, Khmer, kana, Han or Hangul for one word. The last
 # is the mark that ends many an emoji, which would join the word after it.

@@ -3,9 +3,8 @@
 import json
 from collections.abc import Sequence
 from itertools import chain
+from sqlite3 import Connection
 from typing import NamedTuple
-
-import aiosqlite
 
 from webporter.store import fulltext
 from webporter.store.database import Database
@@ -57,7 +56,8 @@ class Index:
         if not words:
             return []
         each = json.dumps([fulltext.any_of(spellings) for spellings in words], ensure_ascii=False)
-        rows = await self._database.rows(_BEST, each, fulltext.any_of(chain(*words, phrases)), limit)
+        values = each, fulltext.any_of(chain(*words, phrases)), limit
+        rows = await self._database.read(lambda reader: reader.execute(_BEST, values).fetchall())
         return [Match(*row) for row in rows]
 
     async def text(self, match: Match) -> tuple[str, str] | None:
@@ -66,9 +66,9 @@ class Index:
         return await self._database.row(query, fulltext.INDEXED_CHARACTERS, match.snapshot, match.options)
 
 
-async def enter(transaction: aiosqlite.Connection, snapshot: str) -> None:
+def enter(writer: Connection, snapshot: str) -> None:
     """Let the snapshot stand for its page, unless a later one does."""
-    for candidate in map(tuple, await transaction.execute_fetchall(_CANDIDATE, (snapshot,))):
-        if not await transaction.execute_fetchall(_AS_GOOD, candidate):
-            await transaction.execute(f"DELETE FROM history WHERE {_SAME_PAGE}", candidate[:2])
-            await transaction.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?)", candidate[:4])
+    for candidate in writer.execute(_CANDIDATE, (snapshot,)).fetchall():
+        if not writer.execute(_AS_GOOD, candidate).fetchall():
+            writer.execute(f"DELETE FROM history WHERE {_SAME_PAGE}", candidate[:2])
+            writer.execute("INSERT INTO history VALUES (NULL, ?, ?, ?, ?)", candidate[:4])

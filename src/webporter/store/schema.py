@@ -1,8 +1,7 @@
 """The file's format. Version N is the first N migrations; a released one is never edited."""
 
+import sqlite3
 from collections.abc import Sequence
-
-import aiosqlite
 
 from webporter.store import fulltext
 
@@ -84,12 +83,12 @@ class NewerFormat(Exception):
     """The file was written by a later version, and must be left as it is."""
 
 
-async def prepare(connection: aiosqlite.Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
+def prepare(connection: sqlite3.Connection, migrations: Sequence[str] = MIGRATIONS) -> None:
     """Bring the file up to date. Each migration happens wholly or not at all."""
-    [(version,)] = await connection.execute_fetchall("PRAGMA user_version")
+    [(version,)] = connection.execute("PRAGMA user_version")
     if version > len(migrations):
         raise NewerFormat(f"its format {version} is newer than this webporter's {len(migrations)}")
-    await connection.executescript(
+    connection.executescript(
         """
         PRAGMA auto_vacuum = FULL;
         PRAGMA journal_mode = WAL;
@@ -98,6 +97,6 @@ async def prepare(connection: aiosqlite.Connection, migrations: Sequence[str] = 
         PRAGMA foreign_keys = ON;
         """
     )
-    await connection.create_function("searchable", 1, fulltext.searchable, deterministic=True)
+    connection.create_function("searchable", 1, fulltext.searchable, deterministic=True)
     for number, script in enumerate(migrations[version:], version + 1):
-        await connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        connection.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")

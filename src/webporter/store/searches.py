@@ -1,6 +1,7 @@
 """What searches found, by key."""
 
 import time
+from sqlite3 import Connection
 
 from webporter.store.database import Database
 
@@ -23,8 +24,11 @@ class Searches:
     async def put(self, key: str, found: bytes, *, is_partial: bool) -> None:
         """What was found while some engines failed is kept only briefly."""
         now = time.time()
-        async with self._database.transaction() as connection:
-            await connection.execute("DELETE FROM searches WHERE stored_at <= ?", (now - self._ttl,))
-            await connection.execute(
+
+        def store(writer: Connection) -> None:
+            writer.execute("DELETE FROM searches WHERE stored_at <= ?", (now - self._ttl,))
+            writer.execute(
                 "INSERT OR REPLACE INTO searches VALUES (?, ?, ?, ?)", (key, now, is_partial, found)
             )
+
+        await self._database.write(store)

@@ -1,14 +1,20 @@
 """Fetched bodies, and the documents made from them."""
 
 import json
-import time
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from sqlite3 import Connection
 from typing import NamedTuple
 
 from webporter.store import history
 from webporter.store.database import CacheFailed, Database
 
 _COLUMNS = "id, url, final_url, redirects, status, content_type, etag, last_modified, size, fetched_at"
+_ADD_SNAPSHOT = f"""
+    INSERT INTO snapshots ({_COLUMNS}, used_at) VALUES (:{_COLUMNS.replace(", ", ", :")}, :fetched_at)
+    ON CONFLICT (id) DO UPDATE SET redirects = :redirects, etag = :etag, last_modified = :last_modified,
+        fetched_at = :fetched_at, used_at = :fetched_at
+"""
 _ADD_DOCUMENT = "INSERT OR IGNORE INTO documents SELECT id, ?2, ?3, ?4, ?5, ?6 FROM snapshots WHERE id = ?1"
 
 
@@ -60,42 +66,30 @@ class Snapshots:
         # Storing it would only empty the cache, and then evict it too.
         if len(body) + len(document.content) > self._database.max_bytes:
             raise CacheFailed("the page is larger than the whole cache; raise the cache_max_bytes setting")
-        async with self._database.transaction() as connection:
-            await connection.execute(
-                f"INSERT INTO snapshots ({_COLUMNS}, used_at) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) "
-                "ON CONFLICT (id) DO UPDATE SET redirects = excluded.redirects, etag = excluded.etag, "
-                "last_modified = excluded.last_modified, fetched_at = excluded.fetched_at, "
-                "used_at = excluded.used_at",
-                (
-                    snapshot.id,
-                    snapshot.url,
-                    snapshot.final_url,
-                    json.dumps(snapshot.redirects),
-                    snapshot.status,
-                    snapshot.content_type,
-                    snapshot.etag,
-                    snapshot.last_modified,
-                    snapshot.size,
-                    snapshot.fetched_at,
-                    time.time(),
-                ),
-            )
-            await connection.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", (snapshot.id, body))
-            await connection.execute(_ADD_DOCUMENT, (snapshot.id, options, *document))
-            await history.enter(connection, snapshot.id)
+        await self._database.write(
+            lambda writer: insert(writer, snapshot, body, options, document), [snapshot.url]
+        )
 
     async def add_document(self, snapshot: str, options: str, document: Rendering) -> None:
-        async with self._database.transaction() as connection:
-            await connection.execute(_ADD_DOCUMENT, (snapshot, options, *document))
-            await history.enter(connection, snapshot)
+        await self._database.write(lambda writer: _insert_document(writer, snapshot, options, document))
 
     async def confirm(self, snapshot: Snapshot) -> None:
         """Record that the site still had this version at `fetched_at`."""
-        async with self._database.transaction() as connection:
-            await connection.execute(
+
+        def update(writer: Connection) -> None:
+            writer.execute(
                 "UPDATE snapshots SET fetched_at = ? WHERE id = ?", (snapshot.fetched_at, snapshot.id)
             )
-            await history.enter(connection, snapshot.id)
+            history.enter(writer, snapshot.id)
+
+        await self._database.write(update, [snapshot.url])
+
+    def note_use(self, snapshot: Snapshot) -> None:
+        self._database.note_use(snapshot.id)
+
+    def watch(self, watcher: Callable[[Sequence[str] | None], None]) -> None:
+        """It hears the URLs whose snapshots have changed or gone; None stands for all."""
+        self._database.watchers.append(watcher)
 
     async def _find(self, condition: str, value: str) -> Snapshot | None:
         row = await self._database.row(f"SELECT {_COLUMNS} FROM snapshots WHERE {condition}", value)
@@ -104,3 +98,14 @@ class Snapshots:
         name, url, final_url, redirects, *rest = row
         self._database.note_use(name)
         return Snapshot(name, url, final_url, json.loads(redirects), *rest)
+
+
+def insert(writer: Connection, snapshot: Snapshot, body: bytes, options: str, document: Rendering) -> None:
+    writer.execute(_ADD_SNAPSHOT, asdict(snapshot) | {"redirects": json.dumps(snapshot.redirects)})
+    writer.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", (snapshot.id, body))
+    _insert_document(writer, snapshot.id, options, document)
+
+
+def _insert_document(writer: Connection, snapshot: str, options: str, document: Rendering) -> None:
+    writer.execute(_ADD_DOCUMENT, (snapshot, options, *document))
+    history.enter(writer, snapshot)
