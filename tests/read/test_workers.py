@@ -1,5 +1,4 @@
 import asyncio
-import multiprocessing
 import os
 import signal
 import sys
@@ -61,22 +60,39 @@ async def test_abandoned_pages_kill_their_workers_and_make_room_for_those_that_w
 
 
 async def test_a_page_abandoned_while_its_worker_starts_leaves_no_process(tmp_path):
-    workers = Workers()
+    before, workers = chores.descendants(os.getpid()), Workers()
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0):
             await workers.run(chores.stall, tmp_path)
     await workers.close()
-    assert not multiprocessing.active_children()
+    assert set(chores.descendants(os.getpid())) <= set(before)
 
 
-async def test_a_killed_fork_server_costs_nothing_and_its_orphan_can_still_be_killed(run, tmp_path):
-    fork_server = await run(chores.parent, None)
+async def test_a_killed_forker_costs_nothing_and_leaves_no_orphan(run, tmp_path):
+    forker = await run(chores.parent, None)
     [call], [process] = await stalled(run, tmp_path)
-    os.kill(fork_server, signal.SIGKILL)
-    await until(lambda: not chores.is_running(fork_server))
+    os.kill(forker, signal.SIGKILL)
+    await until(lambda: len(os.listdir(tmp_path)) == 2 and not chores.is_running(process))
+    assert not call.done()
     assert await run(int, "5") == 5
     call.cancel()
-    await until(lambda: not chores.is_running(process))
+
+
+async def test_all_processes_go_when_idle_and_come_back_when_needed():
+    workers = Workers(idle_seconds=0)
+    with workers.needed():
+        processes = [await workers.run(chore, None) for chore in (chores.pid, chores.parent, chores.pid)]
+    assert processes[0] == processes[2]
+    await until(lambda: not any(map(chores.is_running, processes)))
+    assert await workers.run(int, "5") == 5
+    await workers.close()
+
+
+async def test_a_forker_that_cannot_start_fails_the_page_at_once(run, monkeypatch):
+    for executable in ("/bin/false", "/nonexistent"):
+        monkeypatch.setattr(sys, "executable", executable)
+        with pytest.raises(ExtractFailed):
+            await run(int, "5")
 
 
 async def test_killed_idle_workers_cost_nothing(run):

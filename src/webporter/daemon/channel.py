@@ -58,6 +58,8 @@ class Channel:
 
     async def room(self) -> None:
         """Wait until the client has taken what was sent. One that never does is dropped."""
+        if not (self.is_backed_up or self._writer.is_closing()):
+            return
         try:
             async with asyncio.timeout(_DEAF_SECONDS):
                 await self._writer.drain()

@@ -2,10 +2,11 @@
 
 import json
 import logging
+import threading
+from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from logging.handlers import QueueHandler, QueueListener, RotatingFileHandler
-from queue import Queue
+from contextlib import closing, contextmanager, suppress
+from logging.handlers import RotatingFileHandler
 
 from webporter import params
 from webporter.daemon.rpc import Request
@@ -17,33 +18,54 @@ log = logging.getLogger(__name__)
 
 FILE_BYTES = 1 << 20
 _MOST_UNWRITTEN = 10_000
+_BATCH_LINES = 50
+_PAUSE_SECONDS = 0.02
+_LAST_LINES_SECONDS = 2
 
 
-class _DroppingHandler(QueueHandler):
-    """A log that nobody reads must neither stall the daemon nor fill its memory."""
+class _Batching(logging.Handler):
+    """Writes from a thread, which a busy daemon wakes once for many lines.
 
-    queue: "Queue[logging.LogRecord]"
+    A log that nobody reads must neither stall the daemon nor fill its memory, so lines may be dropped.
+    """
 
-    def enqueue(self, record: logging.LogRecord) -> None:
-        if self.queue.qsize() < _MOST_UNWRITTEN:
-            self.queue.put_nowait(record)
+    def __init__(self, target: logging.Handler) -> None:
+        super().__init__()
+        self._target = target
+        self._lines: deque[str] = deque(maxlen=_MOST_UNWRITTEN)
+        self._has_lines, self._is_closing = threading.Event(), threading.Event()
+        self._thread = threading.Thread(target=self._write, name="log", daemon=True)
+        self._thread.start()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._lines.append(self.format(record))
+        if not self._has_lines.is_set():
+            self._has_lines.set()
+
+    def close(self) -> None:
+        self._is_closing.set()
+        self._has_lines.set()
+        self._thread.join(_LAST_LINES_SECONDS)
+
+    def _write(self) -> None:
+        while self._lines or not self._is_closing.is_set():
+            self._has_lines.wait()
+            self._has_lines.clear()
+            while batch := [self._lines.popleft() for _ in range(min(len(self._lines), _BATCH_LINES))]:
+                self._target.handle(logging.makeLogRecord({"msg": "\n".join(batch)}))
+            self._is_closing.wait(_PAUSE_SECONDS)
 
 
 @contextmanager
 def writing_to(file: str | None) -> Iterator[None]:
     """Log to stderr, or to a file that is kept with one predecessor."""
-    handler = RotatingFileHandler(file, "a", FILE_BYTES, 1, "utf-8") if file else logging.StreamHandler()
-    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%dT%H:%M:%S"))
-    records: Queue[logging.LogRecord] = Queue()
-    logging.basicConfig(handlers=[_DroppingHandler(records)], format="%(message)s")
-    logging.getLogger("webporter").setLevel(logging.INFO)
-    logging.captureWarnings(True)
-    listener = QueueListener(records, handler)
-    listener.start()
-    try:
+    target = RotatingFileHandler(file, "a", FILE_BYTES, 1, "utf-8") if file else logging.StreamHandler()
+    with closing(_Batching(target)) as handler:
+        layout = "%(asctime)s %(levelname)s %(message)s"
+        logging.basicConfig(handlers=[handler], format=layout, datefmt="%Y-%m-%dT%H:%M:%S")
+        logging.getLogger("webporter").setLevel(logging.INFO)
+        logging.captureWarnings(True)
         yield
-    finally:
-        listener.stop()
 
 
 def request(connection: str, request: Request, outcome: object, seconds: float) -> None:

@@ -33,6 +33,10 @@ class Sources:
         self._alternate_seconds = min(_ALTERNATE_SECONDS, read_timeout / 4)
 
     async def fetch(self, target: Target, wish: Wish) -> Fetched | None:
+        with self._workers.needed():  # They start while the page is on its way.
+            return await self._fetch(target, wish)
+
+    async def _fetch(self, target: Target, wish: Wish) -> Fetched | None:
         if raw := forges.raw_file(target):
             try:
                 return await self._follow(raw, [raw.href], replace(wish, prefers_markdown=False))
