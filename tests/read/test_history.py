@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 
 from webporter.read.history import History
-from webporter.store import schema
+from webporter.store import matching, schema
 from webporter.store.database import Database
 from webporter.store.history import Index
 from webporter.store.snapshots import Rendering, Snapshot, Snapshots
@@ -48,6 +48,22 @@ async def make_cache(tmp_path):
 @pytest.fixture
 async def cache(make_cache):
     return await make_cache()
+
+
+async def test_among_many_pages_old_ones_are_found_by_a_rare_word_or_by_all_words(cache, monkeypatch):
+    monkeypatch.setattr(matching, "MOST_SCORED", 3)
+    await cache.add("rare", "tombstone lease")
+    await cache.add("both", "lease queue")
+    for number in range(6):
+        for word in ("lease", "queue"):
+            await cache.add(f"{word}{number}", word)
+    assert set(await cache.urls("lease")) == {"lease3", "lease4", "lease5"}
+    assert [(hit.url, hit.relevance) for hit in await cache.hits("lease queue", 2)] == [
+        ("both", 1),
+        ("lease5", 0.5),
+    ]
+    assert (await cache.urls("tombstone lease"))[:2] == ["rare", "lease5"]
+    assert (await cache.urls("tombstone queue"))[0] == "rare"
 
 
 MATCHES = {

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from webporter.errors import EnginesBlocked
 from webporter.results import Found, Hit
 from webporter.store.database import CacheFailed
-from webporter.store.history import Index, Match
+from webporter.store.history import Index
+from webporter.store.matching import Match
 from webporter.views import keywords, snippet
 
 _BACKEND = "history"

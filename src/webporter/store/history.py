@@ -1,13 +1,11 @@
 """The full-text index of the pages in the cache. An entry leaves with its snapshot."""
 
-import json
 from collections.abc import Sequence
-from itertools import chain
 from sqlite3 import Connection
-from typing import NamedTuple
 
-from webporter.store import fulltext
+from webporter.store import fulltext, matching
 from webporter.store.database import Database
+from webporter.store.matching import Match
 
 # Of a snapshot's documents, the one with the most text that is not links' URLs.
 _CANDIDATE = """
@@ -20,31 +18,6 @@ _AS_GOOD = f"""
     SELECT 1 FROM history JOIN snapshots ON snapshots.id = snapshot
     WHERE {_SAME_PAGE} AND (snapshot = ?3 AND options = ?4 OR fetched_at > ?5)
 """
-# Much of one word is no match for some of each, so the share of the words weighs on BM25.
-_BEST = """
-    WITH shares AS (
-        SELECT history_text.rowid AS id, 1.0 * count(*) / json_array_length(?1) AS share
-        FROM json_each(?1) AS word CROSS JOIN history_text WHERE history_text MATCH word.value GROUP BY 1
-    ), best AS (
-        SELECT id, share, -bm25(history_text, 8, 3, 1) * share * share AS score
-        FROM history_text CROSS JOIN shares ON id = history_text.rowid WHERE history_text MATCH ?2
-        ORDER BY score DESC, id DESC LIMIT ?3
-    )
-    SELECT history.url, snapshot, options, fetched_at, share, score
-    FROM best CROSS JOIN history USING (id) CROSS JOIN snapshots ON snapshots.id = snapshot
-    ORDER BY score DESC, best.id DESC
-"""
-
-
-class Match(NamedTuple):
-    """`share` is how many of the words the page has, from 0 to 1."""
-
-    url: str
-    snapshot: str
-    options: str
-    fetched_at: float
-    share: float
-    score: float
 
 
 class Index:
@@ -52,13 +25,9 @@ class Index:
         self._database = database
 
     async def best(self, words: Sequence[Sequence[str]], phrases: Sequence[str], limit: int) -> list[Match]:
-        """The pages with any of the words, each given in all its spellings. `phrases` only add to a score."""
         if not words:
             return []
-        each = json.dumps([fulltext.any_of(spellings) for spellings in words], ensure_ascii=False)
-        values = each, fulltext.any_of(chain(*words, phrases)), limit
-        rows = await self._database.read(lambda reader: reader.execute(_BEST, values).fetchall())
-        return [Match(*row) for row in rows]
+        return await self._database.read(lambda reader: matching.best(reader, words, phrases, limit))
 
     async def text(self, match: Match) -> tuple[str, str] | None:
         """The title and the content that were indexed; None if the page has left the cache since."""
