@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine, Hashable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from webporter.errors import BudgetSpent, DomainRefused
+from webporter.errors import BudgetSpent, DomainRefused, Error
 from webporter.permit import Permit
 from webporter.progress import Audience, Progress
 
@@ -41,8 +41,10 @@ class Flights(Generic[T]):
                 flight = self._flights[key] = _Flight(task, audience, permit)
             try:
                 return await self._ride(key, flight, progress)
-            except (BudgetSpent, DomainRefused):
-                if flight.permit == permit:
+            except Error as error:
+                # With domain lists, any failure may have come from a hop that was not this caller's to take.
+                is_personal = isinstance(error, BudgetSpent | DomainRefused) or (permit and permit.domains)
+                if flight.permit == permit or not is_personal:
                     raise
 
     async def _ride(self, key: Hashable, flight: _Flight[T], progress: Progress) -> T:

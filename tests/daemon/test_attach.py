@@ -8,9 +8,9 @@ import pytest
 
 from webporter import params
 from webporter.daemon import attach
-from webporter.daemon.connection import MOST_PENDING, MOST_RUNNING
+from webporter.daemon.connection import MOST_RUNNING
 from webporter.daemon.rpc import Caller, Method
-from webporter.daemon.server import Server
+from webporter.daemon.server import MOST_PENDING, Server
 from webporter.errors import HttpStatus
 from webporter.results import Found
 

@@ -4,7 +4,8 @@ import json
 import pytest
 
 from webporter.daemon import connection
-from webporter.daemon.connection import MOST_PENDING, MOST_RUNNING
+from webporter.daemon.connection import MOST_RUNNING
+from webporter.daemon.server import MOST_PENDING
 
 from support.instance import until
 

@@ -4,7 +4,6 @@ import asyncio
 import select
 from contextlib import suppress
 
-from webporter.daemon.rpc import LONGEST_LINE
 from webporter.errors import InvalidRequest
 from webporter.gateways import envelopes
 
@@ -13,9 +12,9 @@ _HANG_UP_CHECK_SECONDS = 0.1
 
 
 class Channel:
-    """The reader's limit must be LONGEST_LINE."""
-
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, longest_line: int) -> None:
+        """`longest_line` must be the reader's limit."""
+        self._longest_line = longest_line
         self._reader = reader
         self._writer = writer
         self._in_long_line = False
@@ -30,7 +29,9 @@ class Channel:
                 return end.partial if end.partial.strip() else None
             except asyncio.LimitOverrunError:
                 self._in_long_line = True
-                raise InvalidRequest(f"a request may take {LONGEST_LINE} bytes; send a shorter one") from None
+                raise InvalidRequest(
+                    f"a request may take {self._longest_line} bytes; send a shorter one"
+                ) from None
             if line.strip():
                 return line
 

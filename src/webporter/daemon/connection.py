@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Coroutine, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -20,20 +20,21 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 MOST_RUNNING = 32
-MOST_PENDING = 256  # Beyond this, the socket is not read.
 _LONGEST_BATCH_REPLY = 64 << 20
 _UNQUEUED = {"cancel", "status", "shutdown"}  # These must get through a connection that is full of slow work.
 _HANDS_OVER = "mcp.attach"
 
 
 class Connection:
-    def __init__(self, channel: Channel, methods: Mapping[str, Method], name: str) -> None:
+    def __init__(self, channel: Channel, methods: Mapping[str, Method], name: str, most_pending: int) -> None:
+        """Beyond `most_pending` unanswered requests, the socket is not read."""
         self._channel = channel
         self._methods = methods
         self.name = name
+        self._most_pending = most_pending
         self._running = asyncio.Semaphore(MOST_RUNNING)
         self._calls: dict[asyncio.Task[Any], Request] = {}
-        self._replies: set[asyncio.Task[None]] = set()
+        self._replies: set[asyncio.Task[Any]] = set()
         self._why_draining = ""
         self._has_ended = False
         self._guest: Guest | None = None
@@ -97,7 +98,7 @@ class Connection:
         return self._cancellation() if call.cancelled() else call.result()
 
     async def _has_room(self) -> bool:
-        while max(len(self._calls), len(self._replies)) >= MOST_PENDING:
+        while max(len(self._calls), len(self._replies)) >= self._most_pending:
             if not await self._one_reply_sent():
                 return False
         await self._channel.room()
@@ -128,37 +129,61 @@ class Connection:
         except InvalidRequest as error:
             message = rpc.refused(error)
         if isinstance(message, list):
-            await self._begin([_batched(request) for request in message], is_batch=True)
+            await self._begin_batch(message)
         elif message.name == _HANDS_OVER:
             return await self._take_alone(message)
         else:
-            await self._begin([message])
+            await self._begin(message)
         return True
 
     async def _take_alone(self, request: Request) -> bool:
         """No answer may be owed across a change of protocol, and no line be read until it is decided."""
         if not await self._all_replies_sent():
             return False
-        await self._begin([request])
+        await self._begin(request)
         return await self._all_replies_sent()
 
     async def _take_guest_line(self, guest: Guest) -> bool:
         try:
             if (line := await self._channel.receive()) is None:
                 return False
-            await self._owe(self._relay(guest, line))
+            await self._owe(asyncio.create_task(self._relay(guest, line)))
         except InvalidRequest:
             self._channel.send(guest.refuse_long_line(await self._channel.skip_long_line()))
         return True
 
-    async def _begin(self, requests: list[Request], is_batch: bool = False) -> None:
-        budget = _Budget()
-        calls = {asyncio.create_task(self._answer(request, budget)): request for request in requests}
-        self._calls.update(calls)
-        await self._owe(self._reply(calls, is_batch))
+    async def _begin(self, request: Request) -> None:
+        call = self._start(request, _Budget())
+        call.add_done_callback(lambda _: self._send(self._finish(call)))
+        await self._owe(call)
 
-    async def _owe(self, replying: Coroutine[object, object, None]) -> None:
-        reply = asyncio.create_task(replying)
+    async def _begin_batch(self, requests: list[Request]) -> None:
+        async def reply() -> None:
+            await asyncio.wait(calls)
+            if answers := [answer for call in calls if (answer := self._finish(call))]:
+                self._send(b"[" + b",".join(answers) + b"]")
+
+        budget = _Budget()
+        calls = [self._start(_batched(request), budget) for request in requests]
+        await self._owe(asyncio.create_task(reply()))
+
+    def _start(self, request: Request, budget: "_Budget") -> asyncio.Task[bytes]:
+        call = asyncio.create_task(self._answer(request, budget))
+        self._calls[call] = request
+        return call
+
+    def _finish(self, call: asyncio.Task[bytes]) -> bytes | None:
+        """Its answer, unless it was a notification."""
+        request = self._calls.pop(call)
+        if request.is_notification:
+            return None
+        return rpc.encode_error(request.id, self._cancellation()) if call.cancelled() else call.result()
+
+    def _send(self, answer: bytes | None) -> None:
+        if answer:
+            self._channel.send(answer)
+
+    async def _owe(self, reply: asyncio.Task[Any]) -> None:
         self._replies.add(reply)
         reply.add_done_callback(self._replies.discard)
         # The calls begin before the next line can cancel them, and a flood of lines starves nobody.
@@ -172,20 +197,7 @@ class Connection:
             self._channel.abort()
 
     async def _relay(self, guest: Guest, line: bytes) -> None:
-        if answer := await guest.answer(line):
-            self._channel.send(answer)
-
-    async def _reply(self, calls: Mapping[asyncio.Task[bytes], Request], is_batch: bool) -> None:
-        await asyncio.wait(calls)
-        answers = []
-        for call, request in calls.items():
-            del self._calls[call]
-            if not request.is_notification:
-                answers.append(
-                    rpc.encode_error(request.id, self._cancellation()) if call.cancelled() else call.result()
-                )
-        if answers:
-            self._channel.send(b"[" + b",".join(answers) + b"]" if is_batch else answers[0])
+        self._send(await guest.answer(line))
 
     async def _answer(self, request: Request, budget: "_Budget") -> bytes:
         def encode(result: object) -> bytes:

@@ -65,6 +65,9 @@ def writing_to(file: str | None) -> Iterator[None]:
         logging.basicConfig(handlers=[handler], format=layout, datefmt="%Y-%m-%dT%H:%M:%S")
         logging.getLogger("webporter").setLevel(logging.INFO)
         logging.captureWarnings(True)
+        # No line uses these, which logging's own manual names as the savings to be had.
+        logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+        logging._srcfile = None
         yield
 
 

@@ -19,6 +19,7 @@ Id = int | float | str | None
 
 LONGEST_LINE = envelopes.LONGEST_LINE
 LONGEST_BATCH = 1000
+LONGEST_ID = 1000
 
 
 class Guest(Protocol):
@@ -122,6 +123,8 @@ def _request(message: object, methods: Mapping[str, Method]) -> Request:
     match message:
         case {"id": bool() | list() | dict()}:
             return refused(InvalidRequest("id must be a number or a string"))
+        case {"id": str(long_id)} if len(long_id) > LONGEST_ID:
+            return refused(InvalidRequest(f"an id may take {LONGEST_ID} characters"), long_id)
         case {"jsonrpc": "2.0", "method": str(name)} if isinstance(message, dict):
             request_id, is_notification = message.get("id"), "id" not in message
             params = message.get("params")

@@ -18,6 +18,9 @@ from webporter.errors import Busy, Error, Unavailable
 log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 2048
+MOST_PENDING = 256
+# A sandbox can fill all of its connections, so each holds less.
+SANDBOX_PENDING, SANDBOX_LINE = 40, 128 << 10
 BACKLOG = 1024
 DRAIN_SECONDS = 10
 SHUTTING_DOWN = "the daemon is shutting down; connect again, and a new one starts"
@@ -38,13 +41,15 @@ class Server:
         self._on_close = on_close
         self._session = session
         self._most_connections = most_connections
+        self._most_pending = SANDBOX_PENDING if session else MOST_PENDING
+        self._longest_line = SANDBOX_LINE if session else rpc.LONGEST_LINE
         self._connections: dict[Connection, tuple[Channel, asyncio.Task[object] | None]] = {}
 
     async def listen(self, listener: socket.socket) -> asyncio.Server:
         # From 3.13, closing the server would delete the socket's file, even one that is systemd's.
         keep_file: dict[str, Any] = {"cleanup_socket": False} if sys.version_info >= (3, 13) else {}
         return await asyncio.start_unix_server(
-            self._serve, sock=listener, limit=rpc.LONGEST_LINE, backlog=BACKLOG, **keep_file
+            self._serve, sock=listener, limit=self._longest_line, backlog=BACKLOG, **keep_file
         )
 
     async def drain(self, grace: float, why: str = SHUTTING_DOWN) -> None:
@@ -60,13 +65,14 @@ class Server:
             await asyncio.gather(*(end(connection, *rest) for connection, rest in self._connections.items()))
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        channel = Channel(reader, writer)
+        channel = Channel(reader, writer, self._longest_line)
         if refusal := self._refusal(system.peer_uid(writer.get_extra_info("socket"))):
             log.warning("refused a connection: %s", refusal)
             channel.send(rpc.encode_error(None, refusal))
             return await channel.close(_FAREWELL_SECONDS)
         # Not a number, by which another client could guess its way into this one's session.
-        connection = Connection(channel, self._methods, self._session or f"connection-{secrets.token_hex(6)}")
+        name = self._session or f"connection-{secrets.token_hex(6)}"
+        connection = Connection(channel, self._methods, name, self._most_pending)
         self._connections[connection] = channel, asyncio.current_task()
         try:
             await connection.serve()

@@ -49,7 +49,7 @@ class Crew:
                 [sys.executable, "-P", "-m", forker.__name__, str(memory_limit)],
                 # The model is tiny, and each thread would reserve memory.
                 env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"},
-                stdin=far_end,
+                stdin=far_end.fileno(),
                 process_group=0,  # Ctrl-C is for the daemon, which lets its reads finish.
             )
         self._orders.setblocking(False)

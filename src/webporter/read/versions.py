@@ -12,6 +12,7 @@ from typing import Literal
 import msgspec
 
 from webporter.errors import InvalidParams
+from webporter.extract import media
 from webporter.extract.document import Document, Options, Source
 from webporter.flights import Flights
 from webporter.net import urls
@@ -66,7 +67,8 @@ class Versions:
         snapshot = version.snapshot
         if not (name == snapshot.id and permit.may_recall(name) if name else _is_fresh(snapshot, max_age)):
             return None
-        _check_hops(snapshot, permit)
+        if _forbidden_host(snapshot, permit):
+            return None
         self._snapshots.note_use(snapshot)
         return version
 
@@ -75,7 +77,8 @@ class Versions:
         if snapshot and target.href not in (snapshot.url.removesuffix(_HTML_SUFFIX), snapshot.final_url):
             raise InvalidParams(f"snapshot {name!r} is of another URL; give the URL that it was read from")
         if snapshot and (document := await self._document(snapshot, options)):
-            _check_hops(snapshot, permit)
+            if host := _forbidden_host(snapshot, permit):
+                permit.check(host)
             return Version(snapshot, "hit", options, document)
         raise InvalidParams(
             f"snapshot {name!r} is unknown or was evicted; read again from offset 0 without it"
@@ -100,7 +103,11 @@ class Versions:
                 return await self._load(target, key, max_age, options, permit, due)
 
         version = await self._loads.join((key, max_age), lambda _: load(), unheard, permit)
-        _check_hops(version.snapshot, permit)
+        if host := _forbidden_host(snapshot := version.snapshot, permit):
+            # It may only be the page's Markdown that lives elsewhere.
+            if not as_html and media.is_markdown(snapshot.content_type):
+                return await self.current(target, max_age, options, permit, as_html=True)
+            permit.check(host)
         if version.options == options:
             return version
         if document := await self._document(version.snapshot, options, version.body):
@@ -178,13 +185,13 @@ def _bytes_held(version: Version) -> int:
     return sum(map(sys.getsizeof, texts)) + 400 * len(document.sections) + 4096
 
 
-def _check_hops(snapshot: Snapshot, permit: Permit) -> None:
+def _forbidden_host(snapshot: Snapshot, permit: Permit) -> str | None:
     """Another session's fetch may have gone where this one's may not. A raw file stands for its page."""
-    if permit.domains:
-        raw_file = forges.raw_file(urls.parse(snapshot.url))
-        for hop in map(urls.parse, snapshot.redirects):
-            if hop != raw_file:
-                permit.check(hop.host)
+    if not permit.domains:
+        return None
+    raw_file = forges.raw_file(urls.parse(snapshot.url))
+    hosts = (hop.host for hop in map(urls.parse, snapshot.redirects) if hop != raw_file)
+    return next((host for host in hosts if not permit.domains.permit(host)), None)
 
 
 def _snapshot(key: str, download: Download) -> Snapshot:
