@@ -76,6 +76,7 @@ MIGRATIONS = (
     SELECT replace(url, '#html', ''), final_url, id, options FROM snapshots JOIN documents ON snapshot = id
     ORDER BY fetched_at DESC, instr(options, 'links=1'), length(content) DESC
     """,
+    "ALTER TABLE bodies ADD COLUMN is_zstd INTEGER NOT NULL DEFAULT 0",
 )
 
 

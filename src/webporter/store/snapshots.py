@@ -2,10 +2,12 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from sqlite3 import Connection
 from typing import NamedTuple
 
+from webporter import zstd
 from webporter.store import history
 from webporter.store.database import CacheFailed, Database
 
@@ -54,8 +56,7 @@ class Snapshots:
         return await self._find("id = ?", snapshot)
 
     async def body(self, snapshot: str) -> bytes | None:
-        row = await self._database.row("SELECT body FROM bodies WHERE snapshot = ?", snapshot)
-        return row[0] if row else None
+        return await self._database.read(lambda reader: _body(reader, snapshot))
 
     async def document(self, snapshot: str, options: str) -> Rendering | None:
         query = "SELECT engine, title, content, details FROM documents WHERE snapshot = ? AND options = ?"
@@ -102,8 +103,18 @@ class Snapshots:
 
 def insert(writer: Connection, snapshot: Snapshot, body: bytes, options: str, document: Rendering) -> None:
     writer.execute(_ADD_SNAPSHOT, asdict(snapshot) | {"redirects": json.dumps(snapshot.redirects)})
-    writer.execute("INSERT OR IGNORE INTO bodies VALUES (?, ?)", (snapshot.id, body))
+    # HTML shrinks to a sixth, in less time than the rest would take to write.
+    writer.execute("INSERT OR REPLACE INTO bodies VALUES (?, ?, 1)", (snapshot.id, zstd.compress(body, 1)))
     _insert_document(writer, snapshot.id, options, document)
+
+
+def _body(reader: Connection, snapshot: str) -> bytes | None:
+    """A damaged one counts as gone, and the next fetch replaces it."""
+    rows = reader.execute("SELECT body, is_zstd FROM bodies WHERE snapshot = ?", (snapshot,)).fetchall()
+    for body, is_zstd in rows:
+        with suppress(zstd.ZstdError):
+            return zstd.decompress(body) if is_zstd else bytes(body)
+    return None
 
 
 def _insert_document(writer: Connection, snapshot: str, options: str, document: Rendering) -> None:
