@@ -65,3 +65,30 @@ def test_relative_variables_are_made_absolute(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     given = {"SSL_CERT_FILE": "", "SSL_CERT_DIR": "certs:/etc/certs"}
     assert authorities.variables(given) == {"SSL_CERT_DIR": f"{tmp_path}/certs:/etc/certs"}
+
+
+def test_the_strictness_of_newer_pythons_is_cleared(monkeypatch):
+    strict = ssl.create_default_context(capath="/absent")
+    strict.verify_flags |= ssl.VERIFY_X509_STRICT
+    monkeypatch.setattr(ssl, "create_default_context", lambda **_: strict)
+    context = Authorities((), ()).context()
+    assert not context.verify_flags & ssl.VERIFY_X509_STRICT
+    assert (context.verify_mode, context.check_hostname) == (ssl.CERT_REQUIRED, True)
+
+
+PEM = CAS["ca_file"].cert_pem.bytes().decode()
+SAVED = {
+    "pem": (PEM.encode(), None),
+    "from-notepad": (PEM.replace("\n", "\r\n").encode("utf-8-sig"), None),
+    "der": (ssl.PEM_cert_to_DER_cert(PEM), "openssl x509 -inform der"),
+    "utf-16": (PEM.encode("utf-16"), "UTF-16"),
+    "cut": (PEM[:200].encode(), "damaged"),
+    "empty": (b"", "no certificate"),
+}
+
+
+@pytest.mark.parametrize(("content", "words"), SAVED.values(), ids=list(SAVED))
+def test_a_file_that_does_not_load_is_explained(tmp_path, content, words):
+    (file := tmp_path / "ca.crt").write_bytes(content)
+    problem = authorities.why_unusable(str(file))
+    assert words in problem if words else problem is None

@@ -1,3 +1,4 @@
+import re
 from ipaddress import ip_address
 
 import pytest
@@ -48,6 +49,9 @@ BYPASSES = {
     "domain": ("Corp.Example", "wiki.corp.example. 443", "notcorp.example 443"),
     "leading-dot": (".corp.example", "corp.example 443", "example 443"),
     "star-dot": ("*.corp.example", "a.b.corp.example 80", "corp.example.org 80"),
+    "star-prefix": ("*corp.example", "mycorp.example. 80", "corp.example.org 80"),
+    "star-prefix-subdomain": ("*corp.example", "a.corp.example 80", "orp.example 80"),
+    "star-suffix": ("Build-*", "build-7.example 80", "rebuild-7.example 80"),
     "unicode": ("bücher.example", "xn--bcher-kva.example 80", "bucher.example 80"),
     "url": ("https://corp.example/", "corp.example 80", "example 80"),
     "port": ("corp.example:8443", "corp.example 8443", "corp.example 443"),
@@ -77,6 +81,11 @@ def test_no_proxy_is_read_as_pasted(no_proxy, around, through):
 
 
 @pytest.mark.parametrize("entry", ["10.0.0.0/33", "a*b.example", "corp.example:http"])
-def test_an_entry_that_would_match_nothing_is_refused(entry):
-    with pytest.raises(ValueError):  # noqa: PT011
-        Bypass.parse_all(entry)
+def test_an_entry_that_would_match_nothing_is_refused_by_name(entry):
+    with pytest.raises(ValueError, match=re.escape(repr(entry))):
+        Bypass.parse_all(f"localhost,{entry} good.example")
+
+
+def test_a_pasted_password_is_not_named():
+    with pytest.raises(ValueError, match="'proxy:3128'"):
+        Bypass.parse_all("http://me:hunter2@proxy:3128")

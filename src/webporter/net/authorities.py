@@ -1,7 +1,9 @@
 """The certificate authorities to trust: the system's, those that variables name and ca_file, together."""
 
+import codecs
 import os
 import re
+import shlex
 import ssl
 import threading
 from collections.abc import Iterable, Mapping
@@ -12,6 +14,7 @@ from pathlib import Path
 FILE_VARIABLE, FOLDER_VARIABLE = VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 
 _CERTIFICATE = re.compile(rb"-----BEGIN ((?:TRUSTED )?CERTIFICATE)-----[^-]+-----END \1-----")
+_DER_START = b"\x30\x82"  # A sequence with a length of two bytes.
 _HASHED_NAME = "[0-9a-f]" * 8 + ".[0-9]*"  # OpenSSL looks at no other file in a folder.
 
 
@@ -22,6 +25,26 @@ def variables(environment: Mapping[str, str] = os.environ) -> dict[str, str]:
         for name in VARIABLES
         if (value := environment.get(name))
     }
+
+
+def why_unusable(file: str) -> str | None:
+    """What keeps a file of certificates from loading, with the remedy."""
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(file)
+    except ssl.SSLError:
+        with open(file, "rb") as stored:
+            return _misformat(stored.read(2), shlex.quote(file))
+    except (OSError, ValueError) as error:
+        return f"cannot be read ({getattr(error, 'strerror', error)}); correct the path"
+    return None
+
+
+def _misformat(start: bytes, file: str) -> str:
+    if start == _DER_START:
+        return f"seems to be in DER; convert it with `openssl x509 -inform der -in {file} -out ca.pem`"
+    if start in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) or b"\0" in start:
+        return f"is in UTF-16; save it in UTF-8, as with `iconv -f utf-16 -t utf-8 {file} > ca.pem`"
+    return "holds no certificate, or a damaged one; export it again as PEM (Base-64 X.509)"
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +63,8 @@ class Authorities:
     def context(self) -> ssl.SSLContext:
         # Given a place, this leaves out the default ones, which would then be parsed twice.
         context = ssl.create_default_context(capath=os.pathsep.join(self.folders) or os.devnull)
+        # Python 3.13 sets this, which refuses the many company CAs that have no key identifiers.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
         context.set_alpn_protocols(["http/1.1"])
         for file in self.files:
             with suppress(OSError):  # A stale variable must not stop the daemon. `doctor` reports it.

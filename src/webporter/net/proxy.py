@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from ipaddress import ip_address, ip_network
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
@@ -15,7 +16,8 @@ from webporter.net.addresses import Address, Network, Reason, unwrap, why_not_pu
 _URL = re.compile(r"(?:(?P<scheme>[a-z][a-z0-9+.-]*)://)?(?:(?P<user>.*)@)?(?P<place>[^@/?#\s]+)/?", re.I)
 _HOST_AND_PORT = re.compile(r"(\[.+\]|[^:]+)(?::(\d+))?")
 _SHORT_NETWORK = re.compile(r"(\d+(?:\.\d+){0,2})(?:(?:\.\*)+|/(\d+))")  # 192.168.* and 169.254/16
-_EVERYTHING, _SHORT_NAMES = "*", "<local>"
+_WILDCARD = re.compile(r"\*|\*[\w-][\w.-]*|[\w.-]+\*", re.ASCII)  # Also *corp.example and build-*
+_SHORT_NAMES = "<local>"
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +29,17 @@ class Bypass:
 
     @classmethod
     def parse_all(cls, text: str) -> list["Bypass"]:
-        return [cls._parse(entry) for entry in re.findall(r"[^\s,;|]+", text.lower())]
+        """The error names the entry, less any credentials: a proxy's URL may have been pasted here."""
+        bypasses = []
+        for entry in re.findall(r"[^\s,;|]+", text):
+            try:
+                bypasses.append(cls._parse(entry.lower()))
+            except ValueError as error:
+                raise ValueError(
+                    f"has the entry {entry.rpartition('@')[2][:80]!r}, which would match nothing; write a "
+                    "domain, an address or a network, such as .corp.example or 10.0.0.0/8"
+                ) from error
+        return bypasses
 
     @classmethod
     def _parse(cls, entry: str) -> "Bypass":
@@ -38,12 +50,14 @@ class Bypass:
             return cls(_network(host), port)
         if "/" in host:  # A mistyped network, which would pass for a URL.
             raise ValueError(entry)
-        return cls(host if host in (_EVERYTHING, _SHORT_NAMES) else Domain.parse(host), port)
+        return cls(host if host == _SHORT_NAMES or _WILDCARD.fullmatch(host) else Domain.parse(host), port)
 
     def names(self, host: str) -> bool:
         if isinstance(self.hosts, Domain):
             return covers([self.hosts], host)
-        return self.hosts == _EVERYTHING or (self.hosts == _SHORT_NAMES and not re.search("[.:]", host))
+        if self.hosts == _SHORT_NAMES:
+            return not re.search("[.:]", host)
+        return isinstance(self.hosts, str) and fnmatchcase(host.rstrip("."), self.hosts.rstrip("."))
 
     def holds(self, address: Address) -> bool:
         return not isinstance(self.hosts, str) and unwrap(address) in self.hosts
