@@ -128,3 +128,12 @@ def test_another_users_socket_is_told_nothing(fake_daemon, inside, monkeypatch):
 def test_too_long_a_socket_path_is_refused_with_the_remedy(inside):
     with pytest.raises(InvalidParams, match="WEBPORTER_DATA_DIR"):
         client.connect(Paths({"WEBPORTER_DATA_DIR": f"{inside.folder}/{'d' * 100}"}))
+
+
+@pytest.mark.parametrize("is_ours", [True, False])
+def test_only_this_users_socket_is_shown_the_settings(fake_daemon, monkeypatch, is_ours):
+    monkeypatch.setenv("WEBPORTER_PROXY", "me:hunter2@proxy.example:3128")
+    monkeypatch.setattr(system, "peer_uid", lambda _: os.getuid() + (not is_ours))
+    fake_daemon.answers["hello"] = HELLO | {"differing": ["WEBPORTER_PROXY"]}
+    with client.connect(Paths()) as connected:
+        assert ("hunter2" in str(fake_daemon.calls), bool(connected.notices)) == (is_ours, is_ours)

@@ -16,8 +16,11 @@ from webporter.paths import Paths, check_socket_length, setting_variables
 
 TYPE_CHECKING = False  # Importing typing would slow every call down.
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import Any, Self
+
+SESSION_SOCKET = "agent.sock"  # In an opened session's folder.
+SESSION_TERMS = ("policy", "max_searches", "max_reads", "allowed_domains", "blocked_domains")
 
 # Long enough for a daemon that is draining to make way for the next.
 _CONNECT_SECONDS = 45
@@ -26,6 +29,7 @@ _UNTOLD_SECONDS = 1800
 _SPARE_SECONDS = 20
 _LONGEST_REQUEST = 1 << 20
 _RESTART = "run `webporter shutdown`, and the next call starts a new one"
+_ASK_OUTSIDE = "ask the user to run `webporter session list` outside the sandbox"
 
 
 class Client:
@@ -75,6 +79,8 @@ class Client:
         return self._deadlines.get(method, _USUAL_SECONDS) + _SPARE_SECONDS
 
     def lost(self, error: OSError, method: str) -> Unavailable:
+        if self.is_bound:  # The daemon's files are out of this caller's reach.
+            return Unavailable(f"the daemon gave no answer; try again, or {_ASK_OUTSIDE}")
         if isinstance(error, TimeoutError):
             return Unavailable(
                 f"the daemon gave no answer in {self.patience(method):g} s; end the process that "
@@ -89,15 +95,20 @@ class Client:
         """Give up the socket, with what was read from it past the last answer, to another protocol."""
         return self._socket, bytes(self._unread)
 
-    def greet(self) -> None:
-        """Compare versions and settings with the daemon, and learn how long its calls may take."""
+    def greet(self, is_ours: bool) -> None:
+        """Compare versions and settings with the daemon, and learn how long its calls may take.
+
+        Settings may hold passwords, so only a daemon of this user is shown them.
+        """
         try:
-            daemon = self.call("hello", variables=setting_variables())
+            daemon = self.call("hello", variables=setting_variables() if is_ours else {})
         except MethodNotFound:  # A session's own socket tells nothing of the daemon.
             self.is_bound = True
             self._deadlines = {"search": _UNTOLD_SECONDS, "read": _UNTOLD_SECONDS}
             return
         self._deadlines = daemon["deadlines"]
+        if not is_ours:  # Nor is it this user's to restart.
+            return
         if daemon["version"] != __version__:
             self.notices.append(
                 f"the daemon is version {daemon['version']} and this client is {__version__}; {_RESTART}"
@@ -155,6 +166,19 @@ def encode_request(request_id: int, method: str, params: dict[str, object]) -> b
     return line
 
 
+def refuse_blank_terms(params: Mapping[str, object]) -> None:
+    """To the daemon a blank is no value, so an unset variable would lift the bound that it was to set."""
+    for name in SESSION_TERMS:
+        value = params.get(name)
+        for entry in value if isinstance(value, list | tuple) else [value]:
+            if isinstance(entry, str) and not all(part.strip().strip("[\"']") for part in entry.split(",")):
+                raise InvalidParams(
+                    f"the parameter {name} has a blank value, as from an unset variable; give one, or leave "
+                    "it out",
+                    parameter=name,
+                )
+
+
 def result_of(answer: dict[str, Any]) -> Any:
     if failure := answer.get("error"):
         raise Error.rebuild(failure["code"], failure["message"], **failure["data"])
@@ -185,7 +209,17 @@ def connect_to(socket: str, paths: Paths, remedy: str = "name another socket") -
     """Connect to whoever serves there, and start nothing."""
     if client := _dial(socket, paths, same_user=False):
         return client
+    if is_session_socket(socket):
+        raise Unavailable(
+            f"nothing answers at {socket}, so the daemon is down or the session was closed; {_ASK_OUTSIDE}, "
+            "which starts the daemon"
+        )
     raise Unavailable(f"nothing answers at {socket}; start that daemon, or {remedy}")
+
+
+def is_session_socket(socket: str) -> bool:
+    """By its name, for when it cannot be asked."""
+    return os.path.basename(socket) == SESSION_SOCKET
 
 
 def connect_if_running(paths: Paths) -> Client | None:
@@ -216,9 +250,10 @@ def _dial(path: str, paths: Paths, same_user: bool = True) -> Client | None:
         return None
     client = Client(connection, paths)
     try:
-        if same_user and system.peer_uid(connection) != os.getuid():
+        is_ours = system.peer_uid(connection) == os.getuid()
+        if same_user and not is_ours:
             raise Unavailable(f"{path} is another user's; set WEBPORTER_DATA_DIR to a folder of your own")
-        client.greet()
+        client.greet(is_ours)
     except BaseException as error:
         client.close()
         if isinstance(error.__cause__, ConnectionError):  # A daemon on its way out.

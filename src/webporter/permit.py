@@ -16,6 +16,10 @@ class Budget:
     spent: int = 0
 
 
+def closed_message(session: str) -> str:
+    return f"session {session!r} was closed; ask the user for a new one"
+
+
 async def _nothing_to_save() -> None:
     pass
 
@@ -30,9 +34,13 @@ class Permit:
     # Whether a snapshot, or what is stored of a URL however old, is the session's to see.
     may_recall: Callable[[str], bool] = field(default=lambda _: True, compare=False)
     save: Callable[[], Awaitable[None]] = field(default=_nothing_to_save, compare=False)
+    # A fetch that other sessions share can outlive its own. It then has no domain and no budget left.
+    is_closed: Callable[[], bool] = field(default=lambda: False, compare=False)
     _is_charged: bool = field(default=False, init=False, compare=False)
 
     def check(self, host: str) -> None:
+        if self.is_closed():
+            raise DomainRefused(closed_message(self.session), session=self.session)
         if not self.domains.permit(host):
             raise DomainRefused(
                 f"the domain lists exclude {host} for session {self.session!r}; use another source",
@@ -42,6 +50,8 @@ class Permit:
     async def charge(self) -> None:
         """Before a request goes out. It is taken and counted in one step, and once however often it does."""
         budget = self.budget
+        if self.is_closed():
+            raise BudgetSpent(closed_message(self.session), session=self.session)
         if self._is_charged:
             return
         if 0 < budget.limit <= budget.spent:

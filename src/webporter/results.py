@@ -1,6 +1,9 @@
-"""The results of `read`, `search`, `history`, `engines` and the session methods."""
+"""The results of `read`, `search`, `history`, `engines` and the session methods.
 
-from typing import Any, Literal
+A field with a few known values is still `str`, so that a client takes a newer daemon's new one.
+"""
+
+from typing import Any
 
 from msgspec import UNSET, Struct, UnsetType
 
@@ -34,7 +37,7 @@ class Page(Struct, kw_only=True):
     snapshot: str
     fetched_at: str
     cached: bool
-    cache_state: Literal["hit", "revalidated", "miss"]
+    cache_state: str  # hit, revalidated or miss
     warnings: list[Notice]
 
 
@@ -67,7 +70,7 @@ class Found(Struct, kw_only=True):
 class Probe(Struct, frozen=True):
     """What a check made of an engine."""
 
-    verdict: Literal["good", "off_topic", "empty", "failed", "skipped"]
+    verdict: str  # good, off_topic, empty, failed or skipped
     relevance: float | None
 
 
@@ -75,7 +78,7 @@ class EngineHealth(Struct, frozen=True, kw_only=True):
     name: str
     instance: str
     role: str
-    state: Literal["ok", "failing", "resting", "untried"]
+    state: str  # ok, failing, resting or untried
     asked: int
     failed: int
     reason: str | None
@@ -99,12 +102,13 @@ class OpenedSession(Struct, frozen=True):
 class AllowedUrls(Struct, frozen=True):
     id: str
     allowed: int
+    created: bool = False
 
 
 class SessionState(Struct, frozen=True, kw_only=True):
     id: str
-    kind: Literal["connection", "named", "opened"]
-    policy: Literal["strict", "warn", "off"]
+    kind: str  # connection, named or opened
+    policy: str  # strict, warn or off
     searches: int
     max_searches: int
     reads: int

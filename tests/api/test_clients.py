@@ -108,6 +108,8 @@ async def test_an_operator_bounds_an_agent(connect, site, searxng):
     operator = connect()
     opened = await operator.open_session(max_reads=2)
     by_name, by_socket = connect(session=opened.id), connect(socket=opened.socket)
+    assert (by_name.session, by_socket.session) == (opened.id, None)
+    assert await operator.allow_urls(opened.id, []) == 0
     for agent in (by_name, by_socket):
         with pytest.raises(errors.UnvouchedUrl):
             await agent.read(pasted)
@@ -162,6 +164,26 @@ async def test_a_newer_daemons_fields_and_errors_are_tolerated(fake_daemon, conn
     with pytest.raises(errors.Unavailable, match="webporter shutdown"):
         await web.status()
     assert caplog.text.count(version) == 1
+
+
+async def test_a_newer_daemons_values_are_tolerated(fake_daemon, connect):
+    counts = dict.fromkeys(["searches", "max_searches", "reads", "max_reads", "vouched", "idle"], 0)
+    terms = {"policy": "ask", "allowed_domains": [], "blocked_domains": [], "socket": None}
+    fake_daemon.answers["session.list"] = {"sessions": [{"id": "s", "kind": "remote", **terms, **counts}]}
+    [state] = await connect().list_sessions()
+    assert (state.kind, state.policy) == ("remote", "ask")
+
+
+BLANKS = [{"allowed_domains": [""]}, {"blocked_domains": ("a.test", " ")}, {"allowed_domains": ""}]
+
+
+@pytest.mark.parametrize("terms", BLANKS)
+async def test_a_blank_bound_is_refused(fake_daemon, connect, terms):
+    with pytest.raises(errors.InvalidParams, match="blank"):
+        await connect().open_session(**terms)
+    with pytest.raises(errors.InvalidParams, match="blank"):
+        connect(session=" ")
+    assert "session.open" not in fake_daemon.calls
 
 
 async def test_progress_reaches_the_callback(fake_daemon, connect):

@@ -27,3 +27,26 @@ async def test_a_wrong_form_is_refused_with_the_right_one(instance, words):
     run = await instance.run("session", *words.split())
     assert run.status == 2
     assert f"webporter session {words.split()[0]} " in run.stderr
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"),
+    [
+        ("--allow-domain", ""),
+        ("--allow-domain", " "),
+        ("--allow-domain", "[]"),
+        ("--block-domain", "a.test,"),
+        ("--max-reads", ""),
+        ("--max-searches", "\t"),
+        ("--policy", ""),
+        ("--session", ""),
+    ],
+)
+def test_a_blank_bound_is_refused_and_reaches_no_daemon(cli, fake_daemon, flag, value):
+    run = cli("session", "open", flag, value)
+    assert (run.status, flag in run.stderr, "blank" in run.stderr, fake_daemon.calls) == (2, True, True, {})
+
+
+async def test_allow_says_when_it_created_the_session(instance):
+    runs = [await instance.run("session", "allow", "typo", "docs.example") for _ in range(2)]
+    assert ["created" in run.stderr for run in runs] == [True, False]

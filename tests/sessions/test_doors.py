@@ -1,8 +1,12 @@
+import asyncio
+import shlex
 import signal
 import stat
+import sys
 from pathlib import Path
 
 import pytest
+from aiohttp import web
 
 from webporter.daemon import doors
 from webporter.errors import EnginesBlocked, InvalidParams
@@ -74,6 +78,64 @@ async def test_closing_ends_the_requests_and_removes_the_files(start, inside, se
     assert await agent.outcomes(1) == ["unavailable"]
     assert await agent.reader.read() == b""
     assert not list(socket.parents[1].iterdir())
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+async def test_closing_stops_its_read_on_the_main_socket_and_no_other(start, inside, site, is_shared):
+    async def redirect(request):
+        await released.wait()
+        return web.Response(status=302, headers={"Location": site.add("/next", "Next", "text/plain")})
+
+    operator, released = await start(), asyncio.Event()
+    agent, other = await inside.connect(), await inside.connect()
+    name = (await operator.call("session.open", policy="off"))["id"]
+    agent.send("read", url=(url := site.add("/slow", redirect)), session=name)
+    await until(lambda: site.seen("/slow"))
+    if is_shared:
+        other.send("read", url=url)
+        await other.call("status")
+    await operator.call("session.close", id=name)
+    assert await agent.outcomes(1) == ["unavailable"]
+    released.set()
+    if is_shared:
+        assert await other.outcomes(1) == ["ok"]
+    # The other read starts over, on its own permit.
+    assert (len(site.seen("/slow")), len(site.seen("/next"))) == (1 + is_shared, is_shared)
+
+
+async def test_closing_removes_a_damaged_session_and_nothing_else(start, inside):
+    operator = await start()
+    damaged, newer = [(await operator.call("session.open"))["id"] for _ in range(2)]
+    folder = inside.folder / "sessions"
+    files = {f"{damaged}.json": "{", f"{damaged}.draft": "", f"{newer}.json": '{"format": 2}', "...json": ""}
+    for name, text in (files | {"../outside.json": ""}).items():
+        (folder / name).write_text(text)
+    operator = await start()
+    closed = [
+        await operator.call("session.close", id=name) for name in (damaged, damaged, "..", "../outside")
+    ]
+    assert closed == [True, False, False, False]
+    with pytest.raises(InvalidParams, match="newer"):
+        await operator.call("session.close", id=newer)
+    assert {file.name for file in folder.iterdir()} == {newer, f"{newer}.json", "...json"}
+    assert (inside.folder / "outside.json").exists()
+
+
+async def test_the_client_in_the_folder_advises_only_what_works_in_a_sandbox(start, inside, site):
+    async def run(*words):
+        pipes = {"stdout": asyncio.subprocess.PIPE, "stderr": asyncio.subprocess.STDOUT}
+        process = await asyncio.create_subprocess_exec(sys.executable, "-S", *words, **pipes)
+        return (await process.communicate())[0].decode()
+
+    _, _, socket = await enter(await start(), inside, policy="off")
+    client, url = str(socket.with_name("webporter")), site.add("/a", "one two", "text/plain")
+    said = await run(client, "read", url, "--max-chars", "4")
+    assert await run(*shlex.split(said.partition("to continue: ")[2])) == "two\n"
+    usage = await run(client, "--help")
+    assert (f"{client} read" in usage, "starts the daemon" in usage) == (True, False)
+    socket.unlink()
+    said = await run(client, "read", url)
+    assert ("outside the sandbox" in said, "WEBPORTER_SOCKET" in said) == (True, False)
 
 
 async def test_what_a_sandbox_left_in_its_folder_is_not_followed(start, inside, tmp_path):

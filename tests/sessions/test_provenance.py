@@ -93,5 +93,5 @@ async def test_vouching_takes_urls_as_typed_and_all_or_none(start, site):
     with pytest.raises(InvalidParams, match="number 2"):
         await rpc.call("session.allow", id="a", urls=[url, "file:///etc/passwd"])
     assert await rpc.outcome("read", url=url, session="a") == "unvouched_url"
-    assert await rpc.call("session.allow", id="a", urls=f" <{url}#top>\r\n") == {"id": "a", "allowed": 1}
+    assert (await rpc.call("session.allow", id="a", urls=f" <{url}#top>\r\n"))["allowed"] == 1
     assert await rpc.outcome("read", url=url, session="a") == "ok"

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from webporter.errors import Busy, InvalidParams, Unavailable, UnvouchedUrl
+from webporter.errors import BudgetSpent, Busy, DomainRefused, InvalidParams, Unavailable, UnvouchedUrl
 from webporter.sessions import registry
 from webporter.sessions.ledger import Ledger
 from webporter.sessions.marks import MOST_MARKS
@@ -57,11 +57,12 @@ async def test_only_a_named_session_expires_and_use_puts_that_off(sessions, cloc
     assert {session.name for session in sessions.all()} == {opened.name, "busy", "connection"}
 
 
-async def test_no_number_of_sessions_pushes_one_out(sessions, clock, monkeypatch):
+async def test_no_number_of_sessions_gives_one_its_budget_back(sessions, clock, monkeypatch):
     monkeypatch.setattr(registry, "MOST_OPENED", 1)
     first = sessions.use("first")
+    first.reads.spent = 1
     for number in range(registry.MOST_NAMED - 1):
-        sessions.use(str(number))
+        sessions.use(str(number)).reads.spent = 1
     await sessions.open(STRICT)
     with pytest.raises(Busy):
         sessions.use("one too many")
@@ -71,6 +72,54 @@ async def test_no_number_of_sessions_pushes_one_out(sessions, clock, monkeypatch
     assert sessions.use("a connection", is_connection=True)
     clock.now = IDLE_SECONDS
     assert sessions.use("one too many")
+
+
+async def test_the_longest_idle_session_with_nothing_to_lose_makes_room(sessions, monkeypatch):
+    monkeypatch.setattr(registry, "MOST_NAMED", 4)
+    sessions.use("spent").reads.spent = 1
+    await sessions.use("vouched").allow(["given"])
+    sessions.use("used again")
+    sessions.use("idle").searches.spent = 1  # Of no budget.
+    sessions.use("used again")
+    sessions.use("new")
+    assert [session.name for session in sessions.all()] == ["spent", "vouched", "used again", "new"]
+
+
+SLIPS = {
+    "quoted": lambda name: f'"{name}"',
+    "short": lambda name: name[:-1],
+    "headless": lambda name: name[2:],
+    "abbreviated": lambda name: name[:10],
+    "mistyped": lambda name: f"{name[:7]}o{name[8:]}",
+    "upper-case": str.upper,
+    "socket": lambda name: f"/data/sessions/{name}/agent.sock",
+    "of-a-closed-one": lambda _: '"s-0123456789abcdef"',
+}
+
+
+@pytest.mark.parametrize("slip", SLIPS.values(), ids=list(SLIPS))
+async def test_a_slip_in_an_id_gets_no_session(sessions, slip):
+    opened = await sessions.open(STRICT)
+    with pytest.raises(InvalidParams, match="without quotes"):
+        sessions.use(slip(opened.name))
+    assert sessions.all() == [opened]
+
+
+async def test_names_that_only_come_near_an_id_are_free(sessions):
+    folder = f"cwd:/data/sessions/{(await sessions.open(STRICT)).name}"
+    names = ["s-1", "s-20260101", "python-0123456789abcdef", "docs-0123456789abcdef", folder]
+    assert [sessions.use(name).name for name in names] == names
+
+
+async def test_a_closed_session_s_permit_allows_nothing_more(sessions):
+    session = sessions.use("a")
+    permit = session.permit(session.reads)
+    await permit.charge()
+    await sessions.close("a")
+    with pytest.raises(DomainRefused, match="was closed"):
+        permit.check("docs.example")
+    with pytest.raises(BudgetSpent, match="was closed"):
+        await permit.charge()
 
 
 async def test_old_hits_make_way_and_the_operator_s_urls_stay(sessions):

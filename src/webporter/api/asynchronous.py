@@ -42,7 +42,7 @@ class AsyncClient(BaseClient):
             if connection := _still_open(self._opening):
                 try:
                     with suppress(Error, TimeoutError):
-                        if self._owns_session(connection.is_bound):
+                        if self._owns_session:
                             async with asyncio.timeout(_FAREWELL_SECONDS):
                                 await connection.call("session.close", {"id": self.session})
                 finally:
@@ -74,6 +74,8 @@ class AsyncClient(BaseClient):
 
     async def allow_urls(self, session_id: str, urls: Sequence[str]) -> int:
         """Vouch for URLs in that session, and return how many."""
+        if not urls:  # To the daemon, an empty list is a missing one.
+            return 0
         return typed(await self.call("session.allow", id=session_id, urls=urls), AllowedUrls).allowed
 
     async def list_sessions(self) -> list[SessionState]:
@@ -93,7 +95,7 @@ class AsyncClient(BaseClient):
         # The lease ends with a connection of its own, even if it is granted just as the task is cancelled.
         connection = await Multiplexer.open(self._dial)
         try:
-            params = self._in_session({"ttl": ttl}, connection.is_bound)
+            params = self._in_session({"ttl": ttl})
             lease = typed(await connection.call("lease.acquire", params, on_progress), Lease)
             try:
                 yield lease
@@ -107,7 +109,7 @@ class AsyncClient(BaseClient):
         """Call any method of the protocol, and return its result as plain JSON values."""
         connection = await self._connection()
         try:
-            return await connection.call(method, self._in_session(params, connection.is_bound), on_progress)
+            return await connection.call(method, self._in_session(params), on_progress)
         except Unavailable:
             self._check_open()  # It may be this end that hung up.
             raise

@@ -14,16 +14,20 @@ log = logging.getLogger("webporter")
 
 class BaseClient:
     def __init__(self, session: str | None, socket: str | os.PathLike[str] | None) -> None:
+        if session is not None and not session.strip():
+            raise InvalidParams("session is blank; give a session's id, or None", parameter="session")
         self._chosen_session = (session or os.environ.get("WEBPORTER_SESSION", "")).strip()
         # A name, so that the session does not end with one of the client's connections.
         self._session = self._chosen_session or f"python-{secrets.token_hex(8)}"
         self._socket = socket
+        self._is_bound = client.is_session_socket(os.fspath(socket or os.environ.get("WEBPORTER_SOCKET", "")))
         self._paths = Paths()
         self._is_closed = False
 
     @property
-    def session(self) -> str:
-        return self._session
+    def session(self) -> str | None:
+        """None if it is left to a session's own socket, which does not tell its name."""
+        return None if self._is_bound and not self._chosen_session else self._session
 
     def _dial(self) -> client.Client:
         """This blocks, for seconds if it has to start the daemon."""
@@ -31,6 +35,7 @@ class BaseClient:
             connection = client.connect(self._paths)
         else:
             connection = client.connect_to(os.path.expanduser(self._socket), self._paths)
+        self._is_bound = connection.is_bound
         for notice in connection.notices:
             _warn_once(notice)
         return connection
@@ -39,14 +44,16 @@ class BaseClient:
         if self._is_closed:
             raise Unavailable("this client was closed; make a new one")
 
-    def _in_session(self, params: dict[str, object], is_bound: bool) -> dict[str, object]:
+    def _in_session(self, params: dict[str, object]) -> dict[str, object]:
         if "session" in params:  # The arguments may be a model's.
             raise InvalidParams("a call cannot choose its session; leave that out", parameter="session")
-        return params if is_bound and not self._chosen_session else params | {"session": self._session}
+        client.refuse_blank_terms(params)
+        return params | {"session": self.session} if self.session else params
 
-    def _owns_session(self, is_bound: bool) -> bool:
+    @property
+    def _owns_session(self) -> bool:
         """Then it closes the session too, since the daemon has room for only so many."""
-        return not (self._chosen_session or is_bound)
+        return not (self._chosen_session or self._is_bound)
 
 
 @functools.lru_cache

@@ -27,7 +27,9 @@ class Client(BaseClient):
     def __init__(self, *, session: str | None = None, socket: str | os.PathLike[str] | None = None) -> None:
         super().__init__(session, socket)
         self._idle: list[client.Client] = []
-        self._idle_lock = threading.Lock()
+        self._running = 0
+        self._has_called = False
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
@@ -36,12 +38,10 @@ class Client(BaseClient):
         self.close()
 
     def close(self) -> None:
-        """Calls that other threads have begun still finish."""
-        with self._idle_lock:
+        """Calls that other threads have begun still finish, and the last of them ends the session."""
+        with self._lock:
             self._is_closed = True
-            idle, self._idle = self._idle, []
-        for connection in idle:
-            self._put_back(connection)
+        self._tidy_up()
 
     def search(
         self, query: str, *, on_progress: Progress | None = None, **options: Unpack[SearchOptions]
@@ -67,6 +67,8 @@ class Client(BaseClient):
 
     def allow_urls(self, session_id: str, urls: Sequence[str]) -> int:
         """Vouch for URLs in that session, and return how many."""
+        if not urls:  # To the daemon, an empty list is a missing one.
+            return 0
         return typed(self.call("session.allow", id=session_id, urls=urls), AllowedUrls).allowed
 
     def list_sessions(self) -> list[SessionState]:
@@ -81,7 +83,7 @@ class Client(BaseClient):
     def lease(self, ttl: float | None = None, *, on_progress: Progress | None = None) -> Iterator[Lease]:
         """Start SearXNG, and keep it running through the block, or for `ttl` seconds if that is less."""
         with self._connection() as connection:
-            params = self._in_session({"ttl": ttl}, connection.is_bound)
+            params = self._in_session({"ttl": ttl})
             lease = typed(connection.call("lease.acquire", on_progress, **params), Lease)
             try:
                 yield lease
@@ -92,22 +94,27 @@ class Client(BaseClient):
     def call(self, method: str, /, *, on_progress: Progress | None = None, **params: object) -> Any:
         """Call any method of the protocol, and return its result as plain JSON values."""
         with self._connection() as connection:
-            return connection.call(method, on_progress, **self._in_session(params, connection.is_bound))
+            return connection.call(method, on_progress, **self._in_session(params))
 
     @contextmanager
     def _connection(self) -> Iterator[client.Client]:
-        connection = self._take_idle() or self._dial()
+        with self._lock:
+            self._check_open()
+            self._running += 1
         try:
-            yield connection
-        finally:
-            if connection.is_waiting:
-                connection.close()  # This cancels the request, as after Ctrl-C.
-            else:
+            connection = self._take_idle() or self._dial()
+            self._has_called = True
+            try:
+                yield connection
+            finally:
                 self._put_back(connection)
+        finally:
+            with self._lock:
+                self._running -= 1
+            self._tidy_up()
 
     def _take_idle(self) -> client.Client | None:
-        with self._idle_lock:
-            self._check_open()
+        with self._lock:
             while self._idle:
                 connection = self._idle.pop()
                 if not _has_ended(connection):
@@ -116,13 +123,28 @@ class Client(BaseClient):
         return None
 
     def _put_back(self, connection: client.Client) -> None:
-        with self._idle_lock:
-            if not self._is_closed and len(self._idle) < _MOST_IDLE:
+        with self._lock:
+            if not connection.is_waiting and len(self._idle) < _MOST_IDLE:
                 self._idle.append(connection)
                 return
-        with connection, suppress(Error):
-            if self._is_closed and self._owns_session(connection.is_bound):
-                connection.call("session.close", id=self.session)
+        connection.close()  # This cancels a request that is still unanswered, as after Ctrl-C.
+
+    def _tidy_up(self) -> None:
+        """Once the client is closed and no call runs, since closing a session ends its requests."""
+        with self._lock:
+            if not self._is_closed or self._running:
+                return
+            has_called, self._has_called = self._has_called, False
+        if has_called and self._owns_session:
+            with suppress(Error):
+                if connection := self._take_idle() or self._dial_running():
+                    with connection:
+                        connection.call("session.close", id=self.session)
+        while connection := self._take_idle():
+            connection.close()
+
+    def _dial_running(self) -> client.Client | None:
+        return client.connect_if_running(self._paths) if self._socket is None else self._dial()
 
 
 def _has_ended(idle: client.Client) -> bool:

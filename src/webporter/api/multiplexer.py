@@ -29,7 +29,6 @@ class Multiplexer:
     def __init__(
         self, greeted: client.Client, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> None:
-        self.is_bound = greeted.is_bound
         self._greeted = greeted
         self._writer = writer
         self._ids = itertools.count(1)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 
 from webporter import __version__
+from webporter.cli import commands
 from webporter.cli.commands import COMMANDS, TAKING_ANY_VALUE, add_flags
 from webporter.errors import Error, InvalidParams
 
@@ -19,14 +20,16 @@ class _Parser(argparse.ArgumentParser):
         super().__init__(
             prog,
             description=description,
-            epilog="examples:\n" + "\n".join(f"  webporter {example}" for example in examples),
+            epilog="examples:\n" + "\n".join(f"  {commands.PROGRAM} {example}" for example in examples),
             # Given a width, argparse does not import shutil to measure the terminal.
             formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, width=100),
             allow_abbrev=False,  # Or a new flag could break a script that abbreviates an old one.
         )
         self.add_argument("--version", action="version", version=f"webporter {__version__}")
         self.add_argument("--verbose", action="store_true", help="say on stderr how the call went")
-        self.add_argument("--session", metavar="ID", help="the caller's name (default: after this folder)")
+        self.add_argument(
+            "--session", metavar="ID", type=_name, help="the caller's name (default: after this folder)"
+        )
 
     def error(self, message: str) -> NoReturn:
         raise InvalidParams(f"{message}; see `{self.prog} --help`")
@@ -63,6 +66,13 @@ class CommandLine:
             error.message = error.message.replace(f"the parameter {parameter}", flag, 1)
 
 
+def _name(typed: str) -> str:
+    """An unset variable must not put the caller into a session without bounds."""
+    if not typed.strip():
+        raise argparse.ArgumentTypeError("it is blank; give a session's id, or leave the flag out")
+    return typed
+
+
 def _with_values_joined(words: list[str]) -> list[str]:
     """argparse takes `-v` for a value only in `--section=-v`. After `--`, no word is a flag."""
     joined: list[str] = []
@@ -81,7 +91,7 @@ def _take_command(words: list[str]) -> str:
 
 def _command_parser(name: str) -> _Parser:
     command = COMMANDS[name]
-    parser = _Parser(f"webporter {name}", f"{command.summary}.", command.examples)
+    parser = _Parser(f"{commands.PROGRAM} {name}", f"{command.summary}.", command.examples)
     parser.set_defaults(handler=command.handler)
     add_flags(name, parser)
     return parser
@@ -89,8 +99,7 @@ def _command_parser(name: str) -> _Parser:
 
 def _overview_parser() -> _Parser:
     listing = "\n".join(f"  {name:10}{command.summary}" for name, command in COMMANDS.items())
-    description = f"Web search and reading for coding agents. The first call starts the daemon.\n\n{listing}"
     examples = [COMMANDS["search"].examples[0], COMMANDS["read"].examples[0], "read --help"]
-    parser = _Parser("webporter", description, examples)
-    parser.usage = "webporter [--verbose] [--session ID] COMMAND ..."
+    parser = _Parser(commands.PROGRAM, f"{commands.ABOUT}\n\n{listing}", examples)
+    parser.usage = "%(prog)s [--verbose] [--session ID] COMMAND ..."
     return parser

@@ -2,6 +2,10 @@
 
 from argparse import ArgumentParser
 
+# The client in a sandbox replaces these two, and leaves out most commands.
+PROGRAM = "webporter"
+ABOUT = "Web search and reading for coding agents. The first call starts the daemon."
+
 
 class Command:
     """`handler` is a function under `cli`, imported only when its command runs."""
@@ -78,9 +82,7 @@ def add_flags(command: str, parser: ArgumentParser) -> None:
         case "session":
             _add_session_flags(parser)
         case "http":
-            parser.add_argument(
-                "--port", metavar="N", default="8000", help="on 127.0.0.1; 0 is any (default 8000)"
-            )
+            _add_http_flags(parser)
         case _:
             _add_upkeep_flags(command, parser)
 
@@ -108,6 +110,16 @@ def _add_upkeep_flags(command: str, parser: ArgumentParser) -> None:
             add("--json", action="store_true", help="print JSON")
         case "service":
             add("action", choices=["install", "uninstall"])
+
+
+def _add_http_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--port", metavar="N", default="8000", help="on 127.0.0.1; 0 is any (default 8000)")
+    add(
+        "--trust-session-argument",
+        action="store_true",
+        help="let session_id among /call's arguments choose the session; only if no model can write it",
+    )
 
 
 def _add_session_flags(parser: ArgumentParser) -> None:

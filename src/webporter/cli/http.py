@@ -21,7 +21,7 @@ def run(args: Namespace) -> None:
     settings = config.load(paths.config, setting_variables() | token_variables)
     tokens = Tokens.load(settings.http_token, settings.http_operator_token, paths)
     logging.basicConfig(format="webporter: %(message)s")
-    gateway = Gateway(tokens, has_budgets=bool(settings.max_searches or settings.max_reads))
+    gateway = Gateway(tokens, args.trust_session_argument)
     asyncio.run(server.serve(port, gateway, lambda url: _announce(url, tokens)))
 
 

@@ -6,7 +6,7 @@ import os
 import sys
 from argparse import Namespace
 
-from webporter.cli import calls, output
+from webporter.cli import calls, commands, output
 from webporter.errors import Error, UnsafeUrl
 
 TYPE_CHECKING = False
@@ -102,7 +102,7 @@ def _explain(page: dict[str, Any]) -> None:
 def _continuation(args: Namespace, page: dict[str, Any]) -> str:
     import shlex
 
-    words = ["webporter", "read", args.url, "--offset", str(page["next_offset"])]
+    words = [commands.PROGRAM, "read", args.url, "--offset", str(page["next_offset"])]
     words += ["--snapshot", page["snapshot"]]
     values = {"--max-chars": args.max_chars, "--section": args.section, "--session": args.session}
     for flag, value in values.items():

@@ -5,21 +5,22 @@ from __future__ import annotations
 from argparse import Namespace
 
 from webporter.cli import calls, output
+from webporter.client import SESSION_TERMS, refuse_blank_terms
 from webporter.errors import InvalidParams
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_TERMS = ("policy", "max_searches", "max_reads", "allowed_domains", "blocked_domains")
 _USAGE = {"open": "[FLAG]...", "allow": "ID URL...", "list": "[--json]", "close": "ID"}
 
 
 def run(args: Namespace) -> None:
-    has_terms = any(getattr(args, term) is not None for term in _TERMS)
+    has_terms = any(getattr(args, term) is not None for term in SESSION_TERMS)
     match args.action, args.id, args.urls, has_terms:
         case "open", None, [], _:
-            output.data(calls.call(args, "session.open", *_TERMS))
+            refuse_blank_terms(vars(args))
+            output.data(calls.call(args, "session.open", *SESSION_TERMS))
         case "allow", str(), [_, *_], False:
             _allow(args)
         case "list", None, [], False:
@@ -32,6 +33,11 @@ def run(args: Namespace) -> None:
 
 def _allow(args: Namespace) -> None:
     result = calls.call(args, "session.allow", "id", "urls")
+    if result.get("created"):
+        output.note(
+            f"there was no session {result['id']!r}, so it was created with the default terms; if you meant "
+            "another, see `webporter session list`"
+        )
     if args.json:
         output.data(result)
     else:

@@ -11,17 +11,19 @@ from pathlib import Path
 import msgspec
 
 from webporter import params
+from webporter.client import SESSION_SOCKET
 from webporter.daemon import attach, portable
 from webporter.daemon.rpc import Caller, Method
 from webporter.daemon.server import SHUTTING_DOWN, Server
 from webporter.errors import Error, InvalidParams, Unavailable
 from webporter.paths import check_socket_length
+from webporter.permit import closed_message
+from webporter.sessions import ids
 
 log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 64
 MOST_CHARS = 200_000  # Of one answer, which a sandbox could leave unread 2,000 times over.
-_SOCKET = "agent.sock"
 _CLIENT = "webporter"
 
 
@@ -41,15 +43,13 @@ class Doors:
         self._folder = folder
         self._methods = methods
         self._doors: dict[str, _Door] = {}
-        self._folders: dict[str, Path] = {}  # Also of those whose door could not be opened.
 
     def socket(self, session: str) -> str | None:
-        return str(self._folder / session / _SOCKET) if session in self._doors else None
+        return str(self._folder / session / SESSION_SOCKET) if session in self._doors else None
 
     async def open(self, session: str) -> str:
         """Return the socket's path. A folder that is there already is kept, since it may be mounted."""
-        self._folders[session] = self._folder / session
-        path = self._folders[session] / _SOCKET
+        path = self._folder / session / SESSION_SOCKET
         check_socket_length(str(path))
         table = {name: _bound(method, session) for name, method in self._methods.items()}
         table["mcp.attach"] = _bound(attach.method(table), session)
@@ -69,10 +69,11 @@ class Doors:
             log.warning("session %s has no socket: %s", session, error)
 
     async def remove(self, session: str) -> None:
+        """The folder goes even if the session has no door, as when its file was damaged."""
         if door := self._doors.pop(session, None):
-            await door.shut(0, f"session {session!r} was closed; ask the user for a new one")
-        if folder := self._folders.pop(session, None):
-            await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+            await door.shut(0, closed_message(session))
+        if ids.is_id(session):
+            await asyncio.to_thread(shutil.rmtree, self._folder / session, ignore_errors=True)
 
     async def drain(self, grace: float) -> None:
         await asyncio.gather(*(door.shut(grace, SHUTTING_DOWN) for door in self._doors.values()))
@@ -99,14 +100,14 @@ def _furnish(folder: Path) -> socket.socket:
     folder.chmod(0o755)
     draft = folder.with_suffix(".new")
     draft.unlink(missing_ok=True)
-    draft.write_bytes(portable.client(_SOCKET))
+    draft.write_bytes(portable.client(SESSION_SOCKET))
     draft.chmod(0o755)
     draft.replace(folder / _CLIENT)
     listener = socket.socket(socket.AF_UNIX)
     try:
         listener.bind(str(draft))
         draft.chmod(0o666)
-        draft.replace(folder / _SOCKET)
+        draft.replace(folder / SESSION_SOCKET)
     except OSError:
         listener.close()
         raise

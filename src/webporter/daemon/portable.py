@@ -24,6 +24,8 @@ from webporter.cli import commands, main
 
 for name in commands.COMMANDS.keys() - {{"search", "read", "mcp"}}:
     del commands.COMMANDS[name]
+commands.PROGRAM = os.path.abspath(sys.argv[0])  # It is not on PATH.
+commands.ABOUT = "Web search and reading for coding agents, through a daemon outside this sandbox."
 os.environ["WEBPORTER_SOCKET"] = os.path.join(os.path.dirname(os.path.realpath(sys.argv[0])), {socket!r})
 sys.exit(main())
 """

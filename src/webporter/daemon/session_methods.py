@@ -36,15 +36,17 @@ class SessionMethods:
     async def allow(self, request: params.AllowUrls, caller: Caller) -> AllowedUrls:
         """Vouch for URLs, so that a strict session may read them."""
         vouched = {_parsed(url, place) for place, url in enumerate(request.urls, 1)}
+        is_new = not self._sessions.has(request.id)
         await self._sessions.use(request.id).allow(vouched)
-        return AllowedUrls(request.id, len(vouched))
+        return AllowedUrls(request.id, len(vouched), created=is_new)
 
     async def list(self, request: params.Params, caller: Caller) -> SessionList:
         """Describe every session."""
         return SessionList([self._state(session) for session in self._sessions.all()])
 
     async def close(self, request: params.CloseSession, caller: Caller) -> bool:
-        """End a session, with its socket and the requests on it. The result says whether there was one."""
+        """End a session, with its socket and its requests. The result says whether there was one."""
+        self._sessions.check_closable(request.id)
         return await self._close(request.id)
 
     def end_connection(self, name: str) -> None:

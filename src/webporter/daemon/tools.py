@@ -11,6 +11,7 @@ from webporter.daemon.rpc import Caller, Method
 from webporter.domains import DomainLists
 from webporter.errors import DomainRefused, EnginesBlocked, InvalidParams, UnsafeUrl
 from webporter.net import urls
+from webporter.progress import Progress
 from webporter.read import evidence
 from webporter.read.history import History
 from webporter.read.reader import Reader
@@ -36,10 +37,14 @@ class Tools:
     async def search(self, request: params.Search, caller: Caller) -> Found:
         """Search the web."""
         session = self._session(caller)
+        async with session.while_open():
+            return await self._search(request, session, caller.progress)
+
+    async def _search(self, request: params.Search, session: Session, progress: Progress) -> Found:
         domains = _domains(session, request)
         request = replace(request, allowed_domains=domains.allowed, blocked_domains=domains.blocked)
         try:
-            found = await self._searcher.search(request, session.permit(session.searches), caller.progress)
+            found = await self._searcher.search(request, session.permit(session.searches), progress)
         except EnginesBlocked as outage:
             if session.is_confined:
                 raise
@@ -60,7 +65,8 @@ class Tools:
         permit, target = session.permit(session.reads), urls.parse_typed(request.url)
         permit.check(target.host)  # First, since vouching would not help.
         doubts = session.judge(target.href, request.supervised)
-        page = await self._reader.read(request, permit)
+        async with session.while_open():
+            page = await self._reader.read(request, permit)
         self.counters.update(reads=1, cached_reads=page.cached)
         await session.note_read(target.href, page.final_url, page.snapshot)
         page.warnings += doubts

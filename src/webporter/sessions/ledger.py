@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 
@@ -14,9 +15,15 @@ from webporter.sessions.record import FORMAT, Record
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+
 
 class _Header(msgspec.Struct):
     format: int
+
+
+class _TooNew(ValueError):
+    """A newer file may hold a bound that this version would not know to enforce."""
 
 
 class Ledger:
@@ -24,6 +31,7 @@ class Ledger:
         self._folder = folder
         self._thread = ThreadPoolExecutor(1, "ledger")  # Only one, so that writes land in order.
         self._unwritten: dict[str, Record] = {}
+        self.newer: set[str] = set()  # The sessions whose files `load` left to a newer version.
 
     async def load(self) -> dict[str, Record]:
         """A file that cannot be used is left alone, and its session stays shut."""
@@ -33,15 +41,16 @@ class Ledger:
         self._unwritten[name] = record  # Of many that wait together, only the last is written.
         await self._in_turn(self._write, name)
 
-    async def delete(self, name: str) -> None:
-        await self._in_turn(lambda name: self._file(name).unlink(missing_ok=True), name)
+    async def delete(self, name: str) -> bool:
+        """Whether it had a file."""
+        return await self._in_turn(self._delete, name)
 
     async def close(self) -> None:
         await asyncio.to_thread(self._thread.shutdown)
 
-    async def _in_turn(self, work: Callable[[str], None], name: str) -> None:
+    async def _in_turn(self, work: Callable[[str], T], name: str) -> T:
         try:
-            await asyncio.shield(asyncio.wrap_future(self._thread.submit(work, name)))
+            return await asyncio.shield(asyncio.wrap_future(self._thread.submit(work, name)))
         except OSError as error:
             raise Unavailable(
                 f"cannot write to {self._folder}: {error.strerror}; free some space, or make it writable"
@@ -57,7 +66,15 @@ class Ledger:
                 records[file.stem] = _decode(file.read_bytes())
             except (OSError, ValueError) as error:
                 log.warning("the session in %s stays shut: %s", file, error)
+                if isinstance(error, _TooNew):
+                    self.newer.add(file.stem)
         return records
+
+    def _delete(self, name: str) -> bool:
+        had_file = os.path.lexists(file := self._file(name))
+        for path in (file, file.with_suffix(".draft")):
+            path.unlink(missing_ok=True)
+        return had_file
 
     def _write(self, name: str) -> None:
         if (record := self._unwritten.pop(name, None)) is None:
@@ -72,7 +89,6 @@ class Ledger:
 
 
 def _decode(stored: bytes) -> Record:
-    # A newer file may hold a bound that this version would not know to enforce.
     if (version := msgspec.json.decode(stored, type=_Header).format) > FORMAT:
-        raise ValueError(f"its format {version} is newer than this webporter's {FORMAT}")
+        raise _TooNew(f"its format {version} is newer than this webporter's {FORMAT}")
     return msgspec.json.decode(stored, type=Record, dec_hook=lambda kind, text: kind(text))

@@ -1,13 +1,15 @@
 """One session: what it has spent, and which URLs are vouched for."""
 
+import asyncio
 import shlex
-from collections.abc import Awaitable, Callable, Collection, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
+from contextlib import asynccontextmanager
 from typing import Literal
 
 from webporter.domains import DomainLists
-from webporter.errors import InvalidParams, UnvouchedUrl
+from webporter.errors import InvalidParams, Unavailable, UnvouchedUrl
 from webporter.params import UrlPolicy
-from webporter.permit import Budget, Permit
+from webporter.permit import Budget, Permit, closed_message
 from webporter.results import Notice
 from webporter.sessions.marks import MOST_MARKS, Marks
 from webporter.sessions.record import Record
@@ -33,11 +35,18 @@ class Session:
         self._found = Marks(record.found)
         self._seen = Marks(record.seen)
         self._on_change = on_change
+        self._is_closed = False
+        self._requests: set[asyncio.Timeout] = set()
 
     @property
     def is_confined(self) -> bool:
         """Whether what other sessions have read is closed to it."""
         return self.kind == "opened"
+
+    @property
+    def is_dispensable(self) -> bool:
+        """Whether forgetting it would give no budget back, and lose no URL of the operator's."""
+        return not (self._allowed or any(b.limit and b.spent for b in (self.searches, self.reads)))
 
     @property
     def vouched(self) -> int:
@@ -58,7 +67,28 @@ class Session:
 
     def permit(self, budget: Budget, domains: DomainLists | None = None) -> Permit:
         """`domains` are the session's own, narrowed by a request."""
-        return Permit(self.name, budget, domains or self.domains, self._may_recall, self._save)
+        lists = domains or self.domains
+        return Permit(self.name, budget, lists, self._may_recall, self._save, lambda: self._is_closed)
+
+    @asynccontextmanager
+    async def while_open(self) -> AsyncIterator[None]:
+        """Around a request, which `close` then cuts off."""
+        try:
+            async with asyncio.timeout(None) as request:
+                self._requests.add(request)
+                try:
+                    yield
+                finally:
+                    self._requests.discard(request)
+        except TimeoutError:
+            if request.expired():
+                raise Unavailable(closed_message(self.name), session=self.name) from None
+            raise
+
+    def close(self) -> None:
+        self._is_closed = True
+        while self._requests:
+            self._requests.pop().reschedule(0)
 
     def judge(self, url: str, is_supervised: bool) -> list[Notice]:
         """Refuse a URL that nothing vouched for, or warn of it, as the policy says."""

@@ -83,9 +83,10 @@ async def test_a_body_that_stalls_is_given_up(serve, monkeypatch):
     assert (await (await serve()).post("/call", data=stalling(), headers=CALLER | JSON)).status == 408
 
 
-async def test_loose_input_reads_as_clean_input_does(serve, fake_daemon):
+@pytest.mark.parametrize("typed", [f" {URL}#part", f"<{URL}#part>", f'"{URL}#part"'])
+async def test_loose_input_reads_as_clean_input_does(serve, fake_daemon, typed):
     fake_daemon.answers["read"] = errors.Busy("later")
-    body = "\ufeff" + json.dumps({"url": f" {URL}#part", "max_chars": "999999999", "session_id": None})
+    body = "\ufeff" + json.dumps({"url": typed, "max_chars": "999999999", "session_id": None})
     await (await serve()).post("/web_fetch", data=body.encode(), headers=CALLER | JSON)
     expected = {"url": URL, "max_chars": 5_000_000, "supervised": True, "session": "http"}
     assert fake_daemon.calls["read"] == expected
@@ -98,7 +99,9 @@ def call(session_id=None, **arguments):
 SESSIONS = {
     "field": ("/web_fetch", {"url": URL, "session_id": "a"}, "a"),
     "path": ("/sessions/a%2Fb/web_fetch", {"url": URL}, "a/b"),
-    "blank": ("/sessions/%20/web_fetch", {"url": URL, "session_id": " "}, "http"),
+    "blank": ("/sessions/%20/web_fetch", {"url": URL, "session_id": "a"}, None),
+    "empty": ("/sessions//call", call(), None),
+    "blank-field": ("/web_fetch", {"url": URL, "session_id": " "}, "http"),
     "field-against-path": ("/sessions/a/web_fetch", {"url": URL, "session_id": "b"}, None),
     "call": ("/call", call(), "http"),
     "call-field": ("/call", call("a"), "a"),
@@ -129,13 +132,22 @@ async def test_the_program_chooses_the_session_and_no_tool_argument_does(
 
 
 @pytest.mark.parametrize(("path", "session"), [("/call", "b"), ("/sessions/a/call", None)])
-async def test_without_budgets_hirara_s_way_names_a_session_that_is_not_fixed(
-    serve, fake_daemon, path, session
-):
+async def test_a_trusted_argument_names_a_session_that_is_not_fixed(serve, fake_daemon, path, session):
     fake_daemon.answers["read"] = errors.Busy("later")
     body = {"name": "web_fetch", "arguments": {"url": URL, "session_id": "b"}}
-    await (await serve(has_budgets=False)).post(path, json=body, headers=CALLER)
+    await (await serve(trusts_session_argument=True)).post(path, json=body, headers=CALLER)
     assert fake_daemon.calls.get("read", {}).get("session") == session
+
+
+async def test_an_untrusted_argument_is_refused_with_both_remedies(serve, fake_daemon):
+    body = {"name": "web_fetch", "arguments": {"url": URL, "session_id": "b"}}
+    error = (await (await (await serve()).post("/call", json=body, headers=CALLER)).json())["error"]
+    assert ("--trust-session-argument" in error, "/sessions/NAME" in error) == (True, True)
+
+
+async def test_vouching_for_no_url_is_no_error(serve, fake_daemon):
+    response = await (await serve()).post("/context/urls", json={"urls": []}, headers=OPERATOR)
+    assert await response.json() == {"session_id": "http", "registered": 0, "error": None}
 
 
 FAILURES = {

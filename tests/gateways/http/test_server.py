@@ -26,10 +26,10 @@ FETCH_KEYS = {
 async def start(instance):
     processes = []
 
-    async def run():
+    async def run(*flags):
         pipes = dict.fromkeys(["stdout", "stderr"], asyncio.subprocess.PIPE)
         process = await asyncio.create_subprocess_exec(
-            *COMMAND, "http", "--port", "0", env=instance.env, **pipes
+            *COMMAND, "http", "--port", "0", *flags, env=instance.env, **pipes
         )
         processes.append(process)
         return process, (await process.stdout.readline()).decode().strip()
@@ -53,7 +53,7 @@ async def test_a_program_written_for_hirara_works(start, instance, site, private
     found, pasted = site.add("/found", article()), site.add("/pasted", article())
     FakeSearxng(private_site).reply = reply(found, site.url + "/absent")
     instance.set(searxng_url=private_site.url)
-    process, url = await start()
+    process, url = await start("--trust-session-argument")
     token, operator = (
         (instance.folder / name).read_text().strip() for name in ("http_token", "http_operator_token")
     )

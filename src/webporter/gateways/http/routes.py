@@ -22,7 +22,12 @@ MOST_CALLS = 400  # Each holds two descriptors, and the usual limit is 1,024.
 _BODY_SECONDS = 30
 _NOT_BY_ARGUMENT = (
     "blocked: a tool's arguments cannot choose the session, so leave session_id out. A program chooses one "
-    "by ending the gateway's URL in /sessions/NAME"
+    "by ending the gateway's URL in /sessions/NAME; or, if only the program and never a model writes "
+    "session_id, start the gateway with --trust-session-argument"
+)
+_CHOSEN_ALREADY = (
+    "blocked: the session is fixed already, by /sessions/NAME or beside the arguments, even with "
+    "--trust-session-argument; leave session_id out of the arguments"
 )
 
 
@@ -36,14 +41,14 @@ class _Call(_SessionField, kw_only=True):
 
 
 class Gateway:
-    def __init__(self, tokens: Tokens, has_budgets: bool) -> None:
+    def __init__(self, tokens: Tokens, trusts_session_argument: bool) -> None:
         self._tokens = tokens
-        self._has_budgets = has_budgets
+        self._trusts_session_argument = trusts_session_argument
         self._room = asyncio.Semaphore(MOST_CALLS)
 
     def application(self) -> web.Application:
         app = web.Application(middlewares=[self._guard], client_max_size=LONGEST_BODY)
-        for base in ("", "/sessions/{session}"):
+        for base in ("", "/sessions/{session:[^/]*}"):
             app.router.add_get(f"{base}/health", _health)
             app.router.add_get(f"{base}/schemas", _schemas)
             app.router.add_post(f"{base}/call", self._call)
@@ -57,6 +62,8 @@ class Gateway:
         """Admit the request, and answer every refusal in JSON."""
         try:
             access.check(request, self._tokens, needs_operator=request.match_info.handler == self._vouch)
+            if not request.match_info.get("session", DEFAULT_SESSION).strip():
+                raise web.HTTPBadRequest(text="the name in /sessions/NAME is blank; give the session's")
             return await handler(request)
         except web.HTTPException as refusal:
             response = _json({"error": _explain(refusal)}, refusal.status)
@@ -95,10 +102,9 @@ class Gateway:
         except loose.Misfit as misfit:
             return _json(tool.failure(fields, _invalid(misfit)))
         # hirara's client can name a session only among the arguments, where a model could have put it too.
-        # So that gives way to the program's own choice, and to budgets, which a new name would reset.
-        session = chosen or (None if self._has_budgets else named) or DEFAULT_SESSION
+        session = chosen or (named if self._trusts_session_argument else None) or DEFAULT_SESSION
         if named not in (None, session):
-            return _json(tool.response(fields, {"error": _NOT_BY_ARGUMENT}))
+            return _json(tool.response(fields, {"error": _CHOSEN_ALREADY if chosen else _NOT_BY_ARGUMENT}))
         return _json(await self._run(tool, arguments, session, fields))
 
     async def _run(self, operation: Operation, arguments: object, session: str, asked: Json) -> Json:

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 import msgspec
 from msgspec import Meta, Struct
@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from webporter import params
 from webporter.api.asynchronous import AsyncClient
 from webporter.errors import BudgetSpent, DomainRefused, Error, RobotsDisallowed, UnsafeUrl, UnvouchedUrl
+from webporter.net import urls
 from webporter.results import Hit
 
 Json = dict[str, Any]
@@ -32,7 +33,7 @@ class Fetch(Struct, frozen=True):
 
 
 class Vouch(Struct, frozen=True):
-    urls: Annotated[list[params.Url], Meta(extra={"expected": "a list of URLs"})]
+    urls: Annotated[list[params.Url], Meta(extra={"expected": "a list of URLs"})] = []
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +87,7 @@ def _result(hit: Hit) -> Json:
 async def _fetch(request: Fetch, daemon: AsyncClient) -> Json:
     started = time.monotonic()
     # A fragment could narrow the page to a section, and the response has no field to say so.
-    whole_page = request.url.partition("#")[0]
+    whole_page = urls.parse_typed(request.url).href
     page = await daemon.read(whole_page, max_chars=min(request.max_chars, _MOST_CHARS), supervised=True)
     return {
         "final_url": page.final_url,
@@ -103,7 +104,8 @@ async def _fetch(request: Fetch, daemon: AsyncClient) -> Json:
 
 
 async def _vouch(request: Vouch, daemon: AsyncClient) -> Json:
-    return {"session_id": daemon.session, "registered": await daemon.allow_urls(daemon.session, request.urls)}
+    session = cast(str, daemon.session)  # The gateway always names one.
+    return {"session_id": session, "registered": await daemon.allow_urls(session, request.urls)}
 
 
 TOOLS = {
