@@ -22,6 +22,16 @@ class Domain(str):
         return cls(host)
 
 
+class WholeDomain(Domain):
+    """For a bound, where dropping a path would cover far more than was meant."""
+
+    @classmethod
+    def parse(cls, typed: str) -> Domain:
+        if re.search(r"[/\\?#@]", typed.split("://", 1)[-1].rstrip("/*")):
+            raise ValueError(f"{typed!r} is more than a domain")
+        return super().parse(typed)
+
+
 def covers(domains: Iterable[Domain], host: str) -> bool:
     dotted = "." + host.rstrip(".")
     return any(dotted.endswith("." + domain) for domain in domains)

@@ -34,6 +34,8 @@ def build(struct: type[S], given: Mapping[str, Any]) -> S:
             try:
                 values[name] = msgspec.convert(value, annotation, strict=False, dec_hook=_parse)
             except msgspec.ValidationError as error:
+                if isinstance(error.__cause__, Misfit):  # A `parse` method that has more to say.
+                    raise error.__cause__ from None
                 raise Misfit(name, f"must be {_expected(shape)}") from error
     for name in _required(struct):
         if name not in values:

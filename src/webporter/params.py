@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from webporter.domains import Domain
+from webporter.domains import Domain, WholeDomain
 
 MAX_URL_LENGTH = 16_000
 
@@ -13,6 +13,11 @@ Phrase = Annotated[str, Meta(max_length=2000)]
 Names = Annotated[tuple[Name, ...], Meta(max_length=100)]
 DomainName = Annotated[Domain, Meta(extra={"expected": "a domain such as example.com"})]
 Domains = Annotated[tuple[DomainName, ...], Meta(max_length=100)]
+WholeDomainName = Annotated[
+    WholeDomain,
+    Meta(extra={"expected": "a domain such as example.com with no path, as all of it is covered"}),
+]
+WholeDomains = Annotated[tuple[WholeDomainName, ...], Meta(max_length=100)]
 Limit = Annotated[int, Meta(ge=1, le=50, description="The most results to return")]
 MaxChars = Annotated[int, Meta(ge=1, le=5_000_000)]
 Url = Annotated[str, Meta(max_length=MAX_URL_LENGTH)]
@@ -85,8 +90,10 @@ class OpenSession(Params, frozen=True, kw_only=True):
     ] = None
     max_searches: Annotated[Allowance | None, Meta(description="Its budget; 0 is unlimited")] = None
     max_reads: Annotated[Allowance | None, Meta(description="Its budget; 0 is unlimited")] = None
-    allowed_domains: Annotated[Domains, Meta(description="Find and read only under these domains")] = ()
-    blocked_domains: Annotated[Domains, Meta(description="Find and read nothing under these domains")] = ()
+    allowed_domains: Annotated[WholeDomains, Meta(description="Find and read only under these domains")] = ()
+    blocked_domains: Annotated[
+        WholeDomains, Meta(description="Find and read nothing under these domains")
+    ] = ()
 
 
 class AllowUrls(Params, frozen=True, kw_only=True):

@@ -10,7 +10,7 @@ import pytest
 
 from webporter import AsyncClient, Client, params
 from webporter.api import options
-from webporter.domains import Domain
+from webporter.domains import Domain, WholeDomain
 
 MIRRORS = {
     "search": (options.SearchOptions, params.Search, {"query"}),
@@ -18,7 +18,7 @@ MIRRORS = {
     "history": (options.HistoryOptions, params.History, {"query"}),
     "open_session": (options.SessionOptions, params.OpenSession, set()),
 }
-WIDENED = {tuple[str, ...]: Sequence[str], tuple[Domain, ...]: Sequence[str]}
+WIDENED = {tuple[item, ...]: Sequence[str] for item in (str, Domain, WholeDomain)}
 
 
 @pytest.mark.parametrize(("keywords", "struct", "positional"), MIRRORS.values(), ids=list(MIRRORS))

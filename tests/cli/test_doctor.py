@@ -125,6 +125,13 @@ async def test_without_a_url_only_the_proxy_is_contacted(cli, proxy, dns, monkey
     assert ("proxy", "error") in troubles(await asyncio.to_thread(cli, "doctor", "--json"))
 
 
+@pytest.mark.parametrize("credentials", ["", "me:wrong@"])
+async def test_untried_credentials_are_not_called_good(cli, proxy, monkeypatch, credentials):
+    monkeypatch.setenv("WEBPORTER_PROXY", credentials + proxy.address)
+    said = messages(await asyncio.to_thread(cli, "doctor", "--json"), "proxy")
+    assert ("did not try the credentials; `webporter doctor URL`" in said) == bool(credentials)
+
+
 async def test_a_running_daemons_settings_are_the_ones_checked(inside, proxy, site):
     inside.set(proxy=f"me:hunter2@{proxy.address}")
     await inside.start()

@@ -93,6 +93,14 @@ def test_the_template_holds_every_setting_at_its_default(load):
     assert load(config.template()) == load(uncommented) == Settings()
 
 
+def test_a_bad_bypass_and_a_binary_certificate_are_named(load, tmp_path):
+    with pytest.raises(InvalidParams, match=r"line 1\) has the entry 'a\*b'"):
+        load('no_proxy = "localhost,*corp.test,a*b"')
+    (tmp_path / "ca.cer").write_bytes(b"\x30\x82\x01\x00")
+    with pytest.raises(InvalidParams, match="openssl x509 -inform der"):
+        load('ca_file = "ca.cer"')
+
+
 def test_a_relative_ca_file_is_beside_the_config(load, tmp_path):
     trustme.CA().cert_pem.write_to_path(tmp_path / "ca.pem")
     assert load('ca_file = "ca.pem"').ca_file == str(tmp_path / "ca.pem")

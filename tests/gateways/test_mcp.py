@@ -10,6 +10,7 @@ import pytest
 from mcp import Client, StdioServerParameters
 
 from webporter import lock
+from webporter.daemon.tools import MOST_CHARS
 from webporter.gateways.quoting import CLOSING, NOTICE, OPENING
 
 from support.fake_searxng import FakeSearxng, reply
@@ -86,6 +87,10 @@ async def test_an_agent_searches_and_reads_to_the_end(client, searxng, site, ver
             call = after.partition("To continue: web_read ")[2]
         assert len(pieces) > 2
         assert "".join(pieces) == whole
+
+        long = {"url": site.add("/long", "word " * 50_000, "text/plain"), "max_chars": 5_000_000}
+        piece, after = quoted(await client.call_tool("web_read", long))
+        assert (len(piece) <= MOST_CHARS, "To continue" in after) == (True, True)
 
 
 async def test_progress_and_cancellation_and_a_killed_daemon(client, instance, searxng, version):

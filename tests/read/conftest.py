@@ -32,7 +32,8 @@ async def make_read(dns, tmp_path):
 
             async def passages(url, search, max_chars):
                 domains = DomainLists(search.allowed_domains, search.blocked_domains)
-                return await reader.passages(url, search, max_chars, Permit("test", Budget("reads"), domains))
+                permit = Permit("test", Budget("reads"), domains)
+                return (await reader.passages(url, search, max_chars, permit))[1]
 
             read.passages = passages
             read.database = database

@@ -107,3 +107,13 @@ def test_narrowed_lists_permit_exactly_what_both_do():
             both = one.narrowed(other)
             permitted = [host for host in hosts if both is not None and both.permit(host)]
             assert permitted == [host for host in hosts if one.permit(host) and other.permit(host)]
+
+
+async def test_a_session_s_domain_may_have_no_path(start):
+    rpc = await start()
+    paths = ["forge.test/python", "https://forge.test/python/", "forge.test?user=a", "forge.test/python/*"]
+    for term in ("allowed_domains", "blocked_domains"):
+        assert {await rpc.outcome("session.open", **{term: path}) for path in paths} == {"invalid_params"}
+    await rpc.call("session.open", allowed_domains=["https://a.test/", "*.b.test/*"])
+    [state] = (await rpc.call("session.list"))["sessions"]
+    assert state["allowed_domains"] == ["a.test", "b.test"]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from webporter.daemon import doors
+from webporter.daemon import doors, tools
 from webporter.errors import EnginesBlocked, InvalidParams
 
 from support.fake_searxng import reply
@@ -57,11 +57,13 @@ async def test_other_sessions_snapshots_and_history_are_closed_to_it(start, insi
 
 
 async def test_what_one_sandbox_can_hold_is_bounded(start, inside, site):
-    operator = await start()
+    operator = await start(max_chars=5_000_000)
     agent, _, socket = await enter(operator, inside, policy="off")
-    page = await agent.call("read", url=site.add("/a", "word " * 50_000, "text/plain"), max_chars=5_000_000)
-    assert page["characters"] <= doors.MOST_CHARS
-    assert page["truncated"]
+    url = site.add("/a", "word " * 50_000, "text/plain")
+    for max_chars in (5_000_000, None):
+        page = await agent.call("read", url=url, max_chars=max_chars)
+        assert (page["characters"] <= tools.MOST_CHARS, page["truncated"]) == (True, True)
+    assert not (await operator.call("read", url=url))["truncated"]
     for _ in range(doors.MOST_CONNECTIONS - 1):
         await inside.connect(socket)
     assert await (await inside.connect(socket)).outcomes(1) == ["busy"]

@@ -55,6 +55,14 @@ async def test_a_read_vouches_for_its_final_url_and_no_other_hop(start, site):
     assert outcomes == ["unvouched_url", "ok", "ok", "unvouched_url"]
 
 
+async def test_a_hit_that_the_search_read_vouches_for_its_final_url(start, searxng, site):
+    rpc = await start(url_policy="strict")
+    searxng.reply = reply(site.redirect("/hit", final := site.add("/final", article())))
+    for read, outcome in enumerate(["unvouched_url", "ok"]):
+        await rpc.call("search", query="leases", read=read)
+        assert await rpc.outcome("read", url=final) == outcome
+
+
 POLICIES = {
     "unset": ("", False, ["unvouched_url"]),
     "unset-and-supervised": ("", True, None),

@@ -70,7 +70,10 @@ async def _proxy(settings: Settings) -> list[Finding]:
         except Error as error:
             return [Finding("proxy", "error", error.message)]
     names = "it resolves names, unchecked" if settings.trust_proxy else "tunnels go to checked addresses"
-    return [Finding("proxy", "ok", f"{tunnels.proxy} accepts connections; {names}")]
+    message = f"{tunnels.proxy} accepts connections; {names}"
+    if tunnels.proxy.credentials:
+        message += ". This check did not try the credentials; `webporter doctor URL` does"
+    return [Finding("proxy", "ok", message)]
 
 
 async def _read(settings: Settings, tls: ssl.SSLContext, backend: Backend, url: str | None) -> list[Finding]:

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import ssl
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,6 +12,7 @@ import msgspec
 from webporter import loose
 from webporter.daemon.settings import Settings
 from webporter.errors import InvalidParams
+from webporter.net import authorities
 
 _PREFIX = "WEBPORTER_"
 
@@ -86,9 +86,5 @@ def _place(file: str, text: str, name: str) -> str:
 
 
 def _check_certificates(ca_file: str) -> None:
-    try:
-        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(ca_file)
-    except OSError as error:
-        raise loose.Misfit(
-            "ca_file", f"must name a PEM file of certificates; {ca_file}: {error.strerror}"
-        ) from error
+    if problem := authorities.why_unusable(ca_file):
+        raise loose.Misfit("ca_file", f"must name a PEM file of certificates, and {ca_file} {problem}")

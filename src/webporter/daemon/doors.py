@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import msgspec
-
 from webporter import params
 from webporter.client import SESSION_SOCKET
 from webporter.daemon import attach, portable
@@ -23,7 +21,6 @@ from webporter.sessions import ids
 log = logging.getLogger(__name__)
 
 MOST_CONNECTIONS = 64
-MOST_CHARS = 200_000  # Of one answer, which a sandbox could leave unread 2,000 times over.
 _CLIENT = "webporter"
 
 
@@ -83,8 +80,6 @@ def _bound(method: Method, session: str) -> Method:
     async def handler(request: params.Params, caller: Caller) -> object:
         if caller.session != session:
             raise InvalidParams(f"this socket serves only session {session!r}; leave out the session")
-        if isinstance(request, params.Read) and (request.max_chars or 0) > MOST_CHARS:
-            request = msgspec.structs.replace(request, max_chars=MOST_CHARS)
         return await method.handler(request, caller)
 
     return replace(method, handler=handler)

@@ -65,7 +65,7 @@ class Methods:
             "shutdown": Method.of(self.shutdown),
             "rpc.discover": Method.of(self.discover),
         }
-        self.table["mcp.attach"] = attach.method(self.table)
+        self.table["mcp.attach"] = attach.method(tools.for_models)
 
     def forget(self, peer: Peer) -> None:
         """A connection has closed."""

@@ -5,6 +5,7 @@ from ipaddress import ip_address, ip_network
 
 from ada_url import URL
 
+from webporter.loose import Misfit
 from webporter.net.proxy import Bypass, Proxy
 
 _SIZE = re.compile(r"(\d{1,18}(?:\.\d+)?)\s*(?:([kmg])(i?))?b?", re.IGNORECASE)
@@ -64,7 +65,10 @@ class ProxyUrl(str):
 class NoProxy(str):
     @classmethod
     def parse(cls, text: str) -> "NoProxy":
-        Bypass.parse_all(text)
+        try:
+            Bypass.parse_all(text)
+        except ValueError as error:
+            raise Misfit("no_proxy", str(error)) from error
         return cls(text)
 
 

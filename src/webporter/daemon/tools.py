@@ -20,19 +20,26 @@ from webporter.search.searcher import Searcher
 from webporter.sessions.registry import Sessions
 from webporter.sessions.session import Session
 
+# Of one answer. MCP quotes it on the event loop, and a sandbox could leave 2,000 of them unread.
+MOST_CHARS = 200_000
+
 
 class Tools:
-    def __init__(self, sessions: Sessions, searcher: Searcher, reader: Reader, history: History) -> None:
+    def __init__(
+        self, sessions: Sessions, searcher: Searcher, reader: Reader, history: History, max_chars: int
+    ) -> None:
         self._sessions = sessions
         self._searcher = searcher
         self._reader = reader
         self._history = history
+        self._max_chars = max_chars
         self.counters = Counter(reads=0, cached_reads=0, searches=0, cached_searches=0)
         self.for_anyone = {
             "search": Method.of(self.search),
             "read": Method.of(self.read),
             "cancel": Method.of(self.cancel),
         }
+        self.for_models = self.for_anyone | {"read": Method.of(self.read_piece)}
 
     async def search(self, request: params.Search, caller: Caller) -> Found:
         """Search the web."""
@@ -55,7 +62,10 @@ class Tools:
         await session.note_hits(_parsed_urls(found))
 
         async def passages(url: str, search: params.Search, max_chars: int) -> list[str]:
-            return await self._reader.passages(url, search, max_chars, session.permit(session.reads, domains))
+            permit = session.permit(session.reads, domains)
+            final_url, texts = await self._reader.passages(url, search, max_chars, permit)
+            await session.note_hits([final_url])
+            return texts
 
         return await evidence.attach(found, request, passages)
 
@@ -71,6 +81,11 @@ class Tools:
         await session.note_read(target.href, page.final_url, page.snapshot)
         page.warnings += doubts
         return page
+
+    async def read_piece(self, request: params.Read, caller: Caller) -> Page:
+        """Read a URL as Markdown, a bounded piece at a time."""
+        max_chars = min(request.max_chars or self._max_chars, MOST_CHARS)
+        return await self.read(replace(request, max_chars=max_chars), caller)
 
     async def history(self, request: params.History, caller: Caller) -> Found:
         """Search the pages that have been read here, without the network."""

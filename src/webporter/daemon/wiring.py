@@ -93,8 +93,8 @@ async def assemble(stack: AsyncExitStack, startup: Startup, stopping: asyncio.Ev
         policy=settings.url_policy, max_searches=settings.max_searches, max_reads=settings.max_reads
     )
     sessions = Sessions(terms, ledger)
-    tools = Tools(sessions, searcher, reader, History(Index(database)))
-    doors = Doors(folder, tools.for_anyone)
+    tools = Tools(sessions, searcher, reader, History(Index(database)), settings.max_chars)
+    doors = Doors(folder, tools.for_models)
     stack.push_async_callback(doors.drain, DRAIN_SECONDS)
     for session in await sessions.restore():
         await doors.reopen(session.name)

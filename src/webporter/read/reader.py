@@ -59,14 +59,16 @@ class Reader:
                 return _page(request, version, view.of(version.document, ask))
             return _page(request, version, await self._workers.run(view.of, version.document, ask))
 
-    async def passages(self, url: str, search: params.Search, max_chars: int, permit: Permit) -> list[str]:
-        """What `find` shows of the whole page, one passage at a time."""
+    async def passages(
+        self, url: str, search: params.Search, max_chars: int, permit: Permit
+    ) -> tuple[str, list[str]]:
+        """The final URL, and what `find` shows of the whole page, one passage at a time."""
         target = self._target(url, permit)
         async with deadline(self._timeout, target):
             max_age = None if search.fresh else self._ttl
             version = await self._versions.current(target, max_age, Options(), permit)
             excerpts = await self._workers.run(find.excerpts, version.document, search.query, max_chars)
-        return [excerpt.text for excerpt in excerpts]
+        return version.snapshot.final_url, [excerpt.text for excerpt in excerpts]
 
     def _target(self, url: str, permit: Permit) -> Target:
         target = urls.parse_typed(url)

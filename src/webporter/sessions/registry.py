@@ -132,7 +132,6 @@ class Sessions:
         if session.name in self._opened:
             try:
                 await self._ledger.write(session.name, session.record())
-            except (
-                Unavailable
-            ) as error:  # Memory still holds it to its bounds, and the next write has it all.
+            except Unavailable as error:
+                # Memory still holds it to its bounds, and the next write has it all.
                 log.warning("session %s was not saved: %s", session.name, error)
