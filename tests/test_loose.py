@@ -18,6 +18,8 @@ ACCEPTED = {
     "empty-list-as-json-text": ("engines", "[]", ()),
     "bracket-that-opens-no-list": ("allowed_domains", "[::1]", ("[::1]",)),
     "query-that-spells-a-list": ("query", '["a"]', '["a"]'),
+    "as-many-items-as-may-be": ("engines", "a, ," * 100, ("a",) * 100),
+    "json-text-that-is-not-unicode": ("engines", r'["\ud800"]', (r'["\ud800"]',)),
     "choice-in-capitals": ("time_range", "Week", "week"),
     "null-is-unset": ("limit", None, 8),
     "empty-text-is-unset": ("time_range", "", None),
@@ -35,6 +37,8 @@ REFUSED = {
     "not-a-choice": ("time_range", "hour", "week"),
     "object-as-list": ("engines", {"a": 1}, "list"),
     "not-a-domain": ("allowed_domains", ["two words"], "example.com"),
+    "one-item-too-many": ("engines", "a," * 101, "at most 100 items"),
+    "not-unicode": ("limit", "\ud800", "UTF-8"),
     "list-as-text": ("query", ["a", "b"], "text"),
     "required-but-blank": ("query", "  ", "required"),
 }

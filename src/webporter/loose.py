@@ -2,9 +2,9 @@
 
 import difflib
 import functools
-import json
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
+from itertools import islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -35,6 +35,8 @@ def build(struct: type[S], given: Mapping[str, Any]) -> S:
                 values[name] = msgspec.convert(value, annotation, strict=False, dec_hook=_parse)
             except msgspec.ValidationError as error:
                 raise Misfit(name, f"must be {_expected(shape)}") from error
+            except UnicodeEncodeError as error:
+                raise Misfit(name, "is not valid text; give it in UTF-8") from error
     for name in _required(struct):
         if name not in values:
             raise Misfit(name, f"is required: {_expected(fields[name][1])}")
@@ -72,14 +74,14 @@ def _reshape(value: Any, shape: inspect.Type) -> Any:
             return _reshape(value, inner)
         case inspect.UnionType(types=(inner, inspect.NoneType())), _:
             return _reshape(value, inner)
-        case inspect.VarTupleType(item_type=inner), str() | int() | list():
+        case inspect.VarTupleType() as listing, str() | int() | list():
             items = _as_list(value)
-            parts = [
+            parts = (
                 part for item in items for part in (item.split(",") if isinstance(item, str) else [item])
-            ]
-            return [part for part in (_reshape(part, inner) for part in parts) if part != ""]
-        case inspect.ListType(item_type=inner), str() | list():  # Of items that may hold commas, as URLs do.
-            return [item for item in (_reshape(item, inner) for item in _as_list(value)) if item != ""]
+            )
+            return _reshape_items(parts, listing)
+        case inspect.ListType() as listing, str() | list():  # Of items that may hold commas, as URLs do.
+            return _reshape_items(_as_list(value), listing)
         case inspect.StrType() | inspect.CustomType(), int() | float() if not isinstance(value, bool):
             return str(value)
         case inspect.LiteralType() | inspect.BoolType(), str():
@@ -91,11 +93,19 @@ def _reshape(value: Any, shape: inspect.Type) -> Any:
     return value
 
 
+def _reshape_items(items: Iterable[Any], shape: inspect.VarTupleType | inspect.ListType) -> list[Any]:
+    """One item too many is enough for a refusal, and a million would hold up the event loop."""
+    given = (item for item in items if not isinstance(item, str) or item.strip())
+    return [
+        _reshape(item, shape.item_type) for item in islice(given, shape.max_length and shape.max_length + 1)
+    ]
+
+
 def _as_list(value: object) -> list[Any]:
     """Models also send a list as the text of its JSON. Other text may open with a bracket: `[::1]:53`."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         with suppress(ValueError, RecursionError):
-            value = json.loads(value)
+            value = msgspec.json.decode(value)
     return value if isinstance(value, list) else [value]
 
 
@@ -110,6 +120,8 @@ def _expected(shape: inspect.Type) -> str:
         case inspect.VarTupleType() | inspect.ListType():
             inner, longest = shape.item_type, shape.max_length
             return f"a list{f' of at most {longest} items' if longest else ''}, each {_expected(inner)}"
+        case inspect.DictType(max_length=int(longest), value_type=inner):
+            return f"an object of at most {longest} members, each {_expected(inner)}"
         case inspect.LiteralType(values=values):
             return "one of " + ", ".join(map(str, values))
         case inspect.BoolType():

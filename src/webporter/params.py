@@ -103,7 +103,9 @@ class Engines(Params, frozen=True, kw_only=True):
 
 
 class Hello(Params, frozen=True, kw_only=True):
-    variables: Annotated[dict[str, str], Meta(description="The client's WEBPORTER_* settings")] = {}
+    variables: Annotated[
+        dict[str, str], Meta(max_length=1000, description="The client's WEBPORTER_* settings")
+    ] = {}
 
 
 class AcquireLease(Params, frozen=True, kw_only=True):

@@ -75,12 +75,65 @@ def test_a_file_saved_on_windows_reads_the_same(load):
     assert load("\ufeffmax_chars = 5\r\n# né\r\n") == Settings(max_chars=5)
 
 
-@pytest.mark.parametrize(
-    ("content", "cause"), [(b"\nengines = brave", "line 2"), ("max_chars = 5".encode("utf-16"), "UTF-8")]
-)
-def test_a_file_that_is_not_toml_is_refused_with_the_cause(load, content, cause):
-    with pytest.raises(InvalidParams, match=cause):
-        load(content)
+AS_SAVED = {
+    "old-mac-line-ends": "# mine\rmax_chars = 5\r",
+    "indented": "\t max_chars\t=\t5  # mine",
+    "capitals": "MAX_CHARS = 5",
+    "as-the-flag": "max-chars = 5",
+    "as-the-variable": 'WEBPORTER_MAX_CHARS="5"',
+    "quoted-key": "'Max_Chars' = 5",
+}
+
+# Each is the second line, and has the cause that the refusal must name.
+MISTYPED = {
+    "bare-text": ("engines = brave", '"text"'),
+    "yaml": ("max_chars: 5", "name = value"),
+    "python-boolean": ("trust_proxy = True", "true, false"),
+    "smart-quotes": ("proxy = “me:hunter2@proxy.example:3128”", "left double quotation mark"),
+    "smart-closing-quote": ('user_agent = "mine”', '"text"'),
+    "no-break-space": ("max_chars\u00a0= 5", "no-break space"),
+    "pasted-dash": ("max–chars = 5", "en dash"),
+    "section": ("[search]\nmax_chars = 5", "section"),
+    "empty-section": ("[Webporter]", "section"),
+    "section-named-as-a-setting": ('[proxy]\nurl = "me:hunter2@proxy.example:3128"', "section"),
+    "dotted-key": ("search.rate = 5", "section"),
+    "twice": ("read_ttl = 2", "overwrite"),
+    "twice-in-two-spellings": ("Read-TTL = 2", "second time"),
+    "wrong-under-another-spelling": ("MAX-CHARS = 0", "whole number"),
+    "unknown-in-capitals": ("MAX_CHAR = 5", "'max_chars'"),
+    "null-in-a-path": ('ca_file = "a\\u0000"', "PEM"),
+}
+
+
+@pytest.mark.parametrize("text", AS_SAVED.values(), ids=list(AS_SAVED))
+def test_a_setting_is_understood_as_people_write_it(load, text):
+    assert load(text) == Settings(max_chars=5)
+
+
+@pytest.mark.parametrize(("line", "cause"), MISTYPED.values(), ids=list(MISTYPED))
+def test_a_mistyped_line_is_refused_with_its_number_and_cause(load, line, cause):
+    with pytest.raises(InvalidParams, match=r"line 2\b") as caught:
+        load(f"read_ttl = 1\r\n{line}")
+    assert cause in caught.value.message
+    assert "hunter2" not in caught.value.message
+
+
+@pytest.mark.parametrize(("encoding", "line"), [("utf-16", 1), ("utf-16-le", 1), ("cp1252", 2)])
+def test_another_encoding_is_refused_with_the_remedy(load, encoding, line):
+    with pytest.raises(InvalidParams, match=rf"line {line}\b.*UTF-8"):
+        load(f"max_chars = 5\n# {'né' * (line - 1)}".encode(encoding))
+
+
+def test_a_variable_that_is_not_utf_8_is_refused_by_name(load):
+    with pytest.raises(InvalidParams, match=r"WEBPORTER_MAX_CHARS.*UTF-8"):
+        load(max_chars="5\udca0")
+
+
+def test_a_tilde_is_the_home_folder(load, tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(home))
+    trustme.CA().cert_pem.write_to_path(home / "ca.pem")
+    assert load('ca_file = "~/ca.pem"').ca_file == load(ca_file="~/ca.pem").ca_file == str(home / "ca.pem")
 
 
 def test_no_file_means_the_defaults(file):

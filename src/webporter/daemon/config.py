@@ -5,6 +5,7 @@ import os
 import re
 import ssl
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,14 +20,8 @@ _PREFIX = "WEBPORTER_"
 
 def load(file: str, variables: Mapping[str, str]) -> Settings:
     text = _read(file)
-    try:
-        from_file = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise InvalidParams(
-            f"{file} is not valid TOML: {error}. Each line is `name = value`, with text in straight quotes; "
-            "if it looks right, retype it, as pasting can bring a no-break space"
-        ) from error
-    overrides = {name.removeprefix(_PREFIX).lower(): value for name, value in variables.items()}
+    from_file = _assignments(file, text)
+    overrides = {_setting(name): value for name, value in variables.items()}
     try:
         settings = loose.build(Settings, from_file | overrides)
         if settings.search_backend == "external" and not settings.searxng_url:
@@ -37,9 +32,8 @@ def load(file: str, variables: Mapping[str, str]) -> Settings:
             settings = msgspec.structs.replace(settings, ca_file=ca_file)
             _check_certificates(ca_file)
     except loose.Misfit as misfit:
-        origin = (
-            _PREFIX + misfit.name.upper() if misfit.name in overrides else _place(file, text, misfit.name)
-        )
+        variable = next((name for name in variables if _setting(name) == misfit.name), None)
+        origin = variable or _place(file, text, misfit.name)
         raise InvalidParams(
             f"the setting {misfit.name} ({origin}) {misfit.problem}", setting=misfit.name
         ) from misfit
@@ -49,8 +43,8 @@ def load(file: str, variables: Mapping[str, str]) -> Settings:
 def stamp(file: str) -> dict[str, object] | None:
     """Differs once a setting in the file has changed. Comments do not count."""
     try:
-        return tomllib.loads(_read(file))
-    except (InvalidParams, tomllib.TOMLDecodeError):
+        return _assignments(file, _read(file))
+    except InvalidParams:
         return None
 
 
@@ -72,23 +66,62 @@ def _read(file: str) -> str:
     except (FileNotFoundError, NotADirectoryError):
         return ""
     except UnicodeDecodeError as error:
-        raise InvalidParams(f"{file} is not in UTF-8; save it in that encoding") from error
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InvalidParams(f"{file}, line {line}, is not in UTF-8; save it in that encoding") from error
     except OSError as error:
         raise InvalidParams(
             f"cannot read {file}: {error.strerror}; fix its permissions or delete it"
         ) from error
 
 
+def _assignments(file: str, text: str) -> dict[str, object]:
+    try:
+        table = tomllib.loads(text + "\n")  # Or a fault in an unended last line is given no line number.
+    except (ValueError, RecursionError) as error:
+        raise InvalidParams(f"{file} is not valid TOML: {error}. {_remedy(text, str(error))}") from error
+    assignments: dict[str, object] = {}
+    for key, value in table.items():
+        name = _setting(key)
+        if isinstance(value, dict):
+            raise InvalidParams(
+                f"{_place(file, text, name)}, makes a section of {key!r}, and the settings have none; "
+                "write each as a plain `name = value`, under no [heading]"
+            )
+        if name in assignments:
+            raise InvalidParams(
+                f"{_place(file, text, name)}, sets {name} a second time; keep one", setting=name
+            )
+        assignments[name] = value
+    return assignments
+
+
+def _setting(key: str) -> str:
+    """People also write a key as its flag or its variable is spelled."""
+    return key.upper().removeprefix(_PREFIX).lower().replace("-", "_")
+
+
+def _remedy(text: str, fault: str) -> str:
+    """It never quotes the line, which may hold a password."""
+    if "\0" in text:
+        return "It seems to be in UTF-16; save it in UTF-8"
+    place = re.search(r"at line (\d+), column (\d+)", fault)
+    rest = (text + "\n").split("\n")[int(place[1]) - 1][int(place[2]) - 1 :] if place else ""
+    if not rest[:1].isascii():
+        stray = unicodedata.name(rest[0], "character").lower()
+        return f"Retype the {stray} there (U+{ord(rest[0]):04X}) as a straight quote or other plain character"
+    return 'Each line is `name = value`, and a value is a number, true, false, "text" or ["a", "list"]'
+
+
 def _place(file: str, text: str, name: str) -> str:
-    assignment = re.search(rf"^[ \t\[\"']*{re.escape(name)}\b", text, re.MULTILINE)
-    line = text.count("\n", 0, assignment.start()) + 1 if assignment else None
-    return f"{file}, line {line}" if line else file
+    """The last line that sets it."""
+    keys = (re.match(r"""[\s\["']*([^=.\]"']*)""", line) for line in text.split("\n"))
+    lines = [number for number, key in enumerate(keys, 1) if key and _setting(key[1].strip()) == name]
+    return f"{file}, line {lines[-1]}" if lines else file
 
 
 def _check_certificates(ca_file: str) -> None:
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(ca_file)
-    except OSError as error:
-        raise loose.Misfit(
-            "ca_file", f"must name a PEM file of certificates; {ca_file}: {error.strerror}"
-        ) from error
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise loose.Misfit("ca_file", f"must name a PEM file of certificates; {ca_file}: {cause}") from error

@@ -9,6 +9,8 @@ from ada_url import URL, HostType
 from webporter.errors import UnsafeUrl
 from webporter.net.addresses import Address
 
+LONGEST_HOST = 1000  # As spelled. DNS carries 253 characters, and percent-encoding adds to them.
+
 _DEFAULT_PORTS = {"http:": 80, "https:": 443}
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)  # Not the port in host:8443.
 _BARE_HOST = re.compile(r"[^\s/\\?#.:~]+[.:][^\s/\\?#]+(?:[/?#]|$)|localhost(?:/|$)", re.IGNORECASE)
@@ -49,6 +51,12 @@ def _unwrapped(typed: str) -> str:
 def parse(reference: str, base: str | None = None) -> Target:
     # What the URL standard ignores must not hide the host's spelling.
     reference = re.sub(r"[\t\r\n]", "", reference.strip(_CONTROLS_AND_SPACE))
+    spelled = match[1] if (match := _SPELLED_HOST.match(reference)) else None
+    # Before parsing, since the time that Punycode takes grows with the square of a name's length.
+    if spelled and len(spelled) > LONGEST_HOST:
+        raise UnsafeUrl(
+            f"the URL's host is over {LONGEST_HOST:,} characters long, which no name is; check it"
+        )
     try:
         url = URL(reference, base)
     except ValueError as error:
@@ -58,7 +66,7 @@ def parse(reference: str, base: str | None = None) -> Target:
     if url.username or url.password:
         raise UnsafeUrl("the URL holds credentials, which are never sent; remove the part before @")
     host = url.hostname.strip("[]")
-    if url.host_type == HostType.IPV4 and (spelled := _SPELLED_HOST.match(reference)) and spelled[1] != host:
+    if url.host_type == HostType.IPV4 and spelled not in (None, host):
         raise UnsafeUrl(f"the host is the address {host} in disguise; write it as four decimal numbers")
     return Target(
         href=url.href.partition("#")[0],
