@@ -47,7 +47,10 @@ def suggest(wrong: str, allowed: Iterable[str]) -> str:
     names = list(allowed)
     near = difflib.get_close_matches(wrong[:80].lower(), names, n=3)
     guess = f"did you mean {' or '.join(map(repr, near))}? " if near else ""
-    return f"{guess}Allowed: {', '.join(names) or 'none'}"
+    listed = ", ".join(
+        name if name.isprintable() else repr(name) for name in names
+    )  # They may be a server's.
+    return f"{guess}Allowed: {listed or 'none'}"
 
 
 @functools.cache

@@ -35,13 +35,13 @@ def stop(args: Namespace) -> None:
 
 def update(args: Namespace) -> None:
     result = calls.call(args, "backend.update")
-    print(f"{result['image']} {'was updated' if result['updated'] else 'is up to date'}.")
+    output.line(f"{result['image']} {'was updated' if result['updated'] else 'is up to date'}.")
 
 
 def logs(args: Namespace) -> None:
     paths = Paths()
     if client := connect_if_running(paths):
-        print(calls.call_on(client, args, "backend.logs", "tail")["logs"], end="")
+        _print_log(calls.call_on(client, args, "backend.logs", "tail")["logs"])
         return
     from webporter import loose, params
     from webporter.cli.offline import ask_backend
@@ -50,4 +50,10 @@ def logs(args: Namespace) -> None:
         request = loose.build(params.Logs, {"tail": args.tail})
     except loose.Misfit as misfit:
         raise InvalidParams(f"--tail {misfit.problem}") from misfit
-    print(ask_backend(paths, lambda backend: backend.logs(request.tail)), end="")
+    _print_log(ask_backend(paths, lambda backend: backend.logs(request.tail)))
+
+
+def _print_log(log: str) -> None:
+    """It repeats queries, and what engines sent. A bare carriage return would overwrite a line."""
+    for line in log.splitlines():
+        output.line(line.expandtabs())

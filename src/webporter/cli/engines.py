@@ -18,7 +18,8 @@ def run(args: Namespace) -> None:
     else:
         output.note("no engine has been asked yet; `webporter engines --check` tries them")
     if report["setting"]:
-        print(f"\nTo use those that passed, put this in config.toml:\n{report['setting']}")
+        print("\nTo use those that passed, put this in config.toml:")
+        output.line(report["setting"])
     elif args.check:
         output.note("no web engine passed, so there is no setting to suggest; check the network, or wait")
 
