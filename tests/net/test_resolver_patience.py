@@ -1,4 +1,5 @@
-import time
+import asyncio
+import threading
 from ipaddress import ip_address
 
 from webporter.net import urls
@@ -9,14 +10,16 @@ from support.site import PUBLIC
 
 async def test_quick_answers_do_not_make_a_slow_one_a_failure(dns):
     """c-ares shortens its time-out to suit the answers so far, and a local cache gives most at once."""
-    answer = dns.resolve
+    answer, has_recursed = dns.resolve, threading.Event()
 
     def resolve(request, handler):
-        time.sleep(1.5 * str(request.q.qname).startswith("slow"))
+        if request.q.qname == "slow.test":
+            has_recursed.wait(10)
         return answer(request, handler)
 
     dns.resolve = resolve
     resolver = Resolver([dns.address])
+    asyncio.get_running_loop().call_later(1.5, has_recursed.set)
     try:
         for name in ("a.test", "b.test", "c.test", "slow.test"):
             dns.add(name, PUBLIC)
