@@ -125,7 +125,8 @@ async def test_every_promise_is_kept(inside, site, private_site, aiohttp_client,
     current |= await of_http(http, site.add("/", article()))
     current |= await of_commands(inside) | of_settings() | of_python()
 
-    assert promises.broken(json.loads(PIN.read_text()), current) == []
+    faults = promises.broken(json.loads(PIN.read_text()), current)
+    assert not faults, "\n".join(faults)
     if os.environ.get("PIN_CONTRACT"):
         lines = [f"{json.dumps(name)}: {json.dumps(terms)}" for name, terms in sorted(current.items())]
         PIN.write_text("{\n" + ",\n".join(lines) + "\n}\n")
