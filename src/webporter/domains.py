@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ada_url import URL
 
+_LONGEST = 260  # What DNS carries, with a port.
 _HOST = re.compile(r"[\w-]+(\.[\w-]+)*|\[[\da-f:]+\]")
 
 
@@ -15,7 +16,10 @@ class Domain(str):
     @classmethod
     def parse(cls, typed: str) -> "Domain":
         """People also type `*.example.com`, `.example.com` or a whole URL."""
-        host = URL("https://" + re.sub(r"^([\w+]+://)?\*?\.?", "", typed)).hostname.rstrip(".")
+        spelled = re.sub(r"^([\w+]+://)?\*?\.?", "", typed).partition("/")[0]
+        if len(spelled) > _LONGEST:  # The time that Punycode takes grows with the square of the length.
+            raise ValueError("too long for a domain")
+        host = URL("https://" + spelled).hostname.rstrip(".")
         # Anything else would match nothing, and a block list would fail without a word.
         if not _HOST.fullmatch(host) or ":///" in typed:
             raise ValueError(f"{typed!r} is not a domain")

@@ -1,11 +1,13 @@
-"""The results of `read`, `search`, `history`, `engines` and the session methods.
+"""The results of `read`, `search`, `history`, `engines` and the session methods."""
 
-A field with a few known values is still `str`, so that a client takes a newer daemon's new one.
-"""
+from typing import Annotated, Any
 
-from typing import Any
+from msgspec import UNSET, Meta, Struct, UnsetType
 
-from msgspec import UNSET, Struct, UnsetType
+
+def _known(*values: str) -> Meta:
+    """They are published but not enforced, so that a client takes a newer daemon's new one."""
+    return Meta(extra_json_schema={"enum": sorted(values)})
 
 
 class Notice(Struct, frozen=True):
@@ -37,7 +39,7 @@ class Page(Struct, kw_only=True):
     snapshot: str
     fetched_at: str
     cached: bool
-    cache_state: str  # hit, revalidated or miss
+    cache_state: Annotated[str, _known("hit", "revalidated", "miss")]
     warnings: list[Notice]
 
 
@@ -70,7 +72,7 @@ class Found(Struct, kw_only=True):
 class Probe(Struct, frozen=True):
     """What a check made of an engine."""
 
-    verdict: str  # good, off_topic, empty, failed or skipped
+    verdict: Annotated[str, _known("good", "off_topic", "empty", "failed", "skipped")]
     relevance: float | None
 
 
@@ -78,7 +80,7 @@ class EngineHealth(Struct, frozen=True, kw_only=True):
     name: str
     instance: str
     role: str
-    state: str  # ok, failing, resting or untried
+    state: Annotated[str, _known("ok", "failing", "resting", "untried")]
     asked: int
     failed: int
     reason: str | None
@@ -107,8 +109,8 @@ class AllowedUrls(Struct, frozen=True):
 
 class SessionState(Struct, frozen=True, kw_only=True):
     id: str
-    kind: str  # connection, named or opened
-    policy: str  # strict, warn or off
+    kind: Annotated[str, _known("connection", "named", "opened")]
+    policy: Annotated[str, _known("strict", "warn", "off")]
     searches: int
     max_searches: int
     reads: int

@@ -123,7 +123,9 @@ async def test_connections_and_sessions_past_the_limit_are_busy(rpc, instance):
         for _ in range(room):
             assert await (await instance.connect(socket)).outcome("cancel", id=0) == "ok"
         assert (await (await instance.connect(socket)).receive())["error"]["data"]["kind"] == "busy"
-    named = [await rpc.outcome("history", query="?", session=f"agent {number}") for number in range(4097)]
+    named = [
+        await rpc.outcome("session.allow", id=f"agent {number}", urls="a.test") for number in range(4097)
+    ]
     assert named == ["ok"] * 4096 + ["busy"]
 
 

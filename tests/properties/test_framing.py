@@ -36,7 +36,7 @@ def expected(stream):
 
 async def received(pieces):
     reader = asyncio.StreamReader(LIMIT)
-    channel, lines = Channel(reader, None), []
+    channel, lines = Channel(reader, None, LIMIT), []
 
     async def feed():
         for piece in pieces:

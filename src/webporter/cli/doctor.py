@@ -29,7 +29,7 @@ def run(args: Namespace) -> int:
         output.data({"ok": can_work, "findings": msgspec.to_builtins(findings)})
     else:
         for finding in findings:
-            print(f"{finding.level:8}{finding.check}: {finding.message}")
+            output.line(f"{finding.level:8}{finding.check}: {finding.message}")
     return 0 if can_work else Unavailable.code
 
 

@@ -21,6 +21,7 @@ T = TypeVar("T")
 
 MOST_RUNNING = 32
 _LONGEST_BATCH_REPLY = 64 << 20
+_QUICKLY_CHECKED = 16 << 10  # Bytes of a line. The parameters of a full batch can take seconds.
 _UNQUEUED = {"cancel", "status", "shutdown"}  # These must get through a connection that is full of slow work.
 _HANDS_OVER = "mcp.attach"
 
@@ -125,7 +126,10 @@ class Connection:
         try:
             if (line := await self._channel.receive()) is None:
                 return False
-            message = rpc.decode(line, self._methods)
+            if len(line) > _QUICKLY_CHECKED:
+                message = await asyncio.to_thread(rpc.decode, line, self._methods)
+            else:
+                message = rpc.decode(line, self._methods)
         except InvalidRequest as error:
             message = rpc.refused(error)
         if isinstance(message, list):

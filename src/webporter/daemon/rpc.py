@@ -2,6 +2,7 @@
 
 import inspect
 import json
+import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ Id = int | float | str | None
 LONGEST_LINE = envelopes.LONGEST_LINE
 LONGEST_BATCH = 1000
 LONGEST_ID = 1000
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
 class Guest(Protocol):
@@ -84,8 +86,10 @@ class Request:
 def decode(line: bytes, methods: Mapping[str, Method]) -> Request | list[Request]:
     try:
         message = msgspec.json.decode(line)
-    except (ValueError, RecursionError) as error:
-        return refused(ParseError(f"the line is not JSON in UTF-8 ({error}); send one message a line"))
+    except RecursionError:
+        return refused(ParseError("the line nests too deeply; no parameter needs more than a flat list"))
+    except ValueError as error:
+        return _unreadable(line, error)
     if not isinstance(message, list):
         return _request(message, methods)
     if not 0 < len(message) <= LONGEST_BATCH:
@@ -117,6 +121,18 @@ def _encode_anyhow(message: object) -> bytes:
     return json.dumps(message, ensure_ascii=False, separators=(",", ":"), default=str).encode(
         errors="replace"
     )
+
+
+def _unreadable(line: bytes, error: ValueError) -> Request:
+    """Half an emoji is good JSON to the program that cut it, which waits for an answer under its id."""
+    envelope = envelopes.of(line)
+    with suppress(RecursionError):
+        if half := _SURROGATE.search(json.dumps(envelope.message, ensure_ascii=False)):
+            problem = (
+                f"the line holds \\u{ord(half[0]):x}, half of a surrogate pair; cut text between characters"
+            )
+            return refused(ParseError(problem), envelope.id)
+    return refused(ParseError(f"the line is not JSON in UTF-8 ({error}); send one message a line"))
 
 
 def _request(message: object, methods: Mapping[str, Method]) -> Request:

@@ -1,5 +1,6 @@
 """DNS through c-ares, which keeps no answer past its TTL."""
 
+import asyncio
 import socket
 from collections.abc import Sequence
 from ipaddress import ip_address
@@ -11,12 +12,16 @@ from webporter.errors import DnsFailed
 from webporter.net.addresses import Address
 from webporter.net.urls import Target
 
+_SECONDS = 6
+
 
 class Resolver:
     def __init__(self, nameservers: Sequence[str], *, completes_names: bool = False) -> None:
         # With search domains, a mistyped public name could be completed into an internal one.
         flags = 0 if completes_names else pycares.ARES_FLAG_NOSEARCH
-        self._dns = aiodns.DNSResolver(list(nameservers) or None, flags=flags, timeout=2, tries=2)
+        # After quick answers, c-ares waits as little as 250 ms for the first try, and doubles that for each
+        # further one. So it gets tries to spare, and the deadline is our own.
+        self._dns = aiodns.DNSResolver(list(nameservers) or None, flags=flags, timeout=2, tries=6)
 
     async def resolve(self, target: Target) -> list[Address]:
         """At least one address."""
@@ -24,7 +29,10 @@ class Resolver:
             return [target.literal]
         remedy = "check the name's spelling, the network and the nameservers setting"
         try:
-            answer = await self._dns.getaddrinfo(target.host, type=socket.SOCK_STREAM)
+            async with asyncio.timeout(_SECONDS):
+                answer = await self._dns.getaddrinfo(target.host, type=socket.SOCK_STREAM)
+        except TimeoutError as error:
+            raise DnsFailed(f"cannot resolve {target.host}: no answer in {_SECONDS} s; {remedy}") from error
         except (aiodns.error.DNSError, UnicodeError) as error:
             raise DnsFailed(f"cannot resolve {target.host}: {error.args[-1]}; {remedy}") from error
         if not answer.nodes:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from ipaddress import ip_address
 
 from ada_url import URL, HostType
@@ -29,6 +30,7 @@ class Target:
     literal: Address | None
 
 
+@lru_cache(128)  # The session, the reader and the log each ask about the same one.
 def parse_typed(typed: str) -> Target:
     """A URL from a caller, who may have left out `https://` or copied it with its brackets."""
     text = _unwrapped(typed)

@@ -76,7 +76,7 @@ class Reply(Struct):
                 url=one_line(result.url or ""),
                 title=_plain(result.title),
                 snippet=_plain(result.content),
-                published=result.published,
+                published=result.published and one_line(result.published),
                 engines=sorted(result.engines),
                 score=0,
             )

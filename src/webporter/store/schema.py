@@ -96,6 +96,7 @@ def prepare(connection: sqlite3.Connection, migrations: Sequence[str] = MIGRATIO
         PRAGMA synchronous = NORMAL;
         PRAGMA journal_size_limit = 1048576;
         PRAGMA foreign_keys = ON;
+        PRAGMA secure_delete = ON;  -- Only some builds have this by default.
         """
     )
     connection.create_function("searchable", 1, fulltext.searchable, deterministic=True)

@@ -130,7 +130,7 @@ def _unknown(sections: Sequence[Section], name: str) -> InvalidParams:
 def _refusal(problem: str, offered: Sequence[Section]) -> InvalidParams:
     listing = "; ".join(
         titles.shortened(section.title, _LONGEST_OFFER)
-        + "".join(f" (#{anchor})" for anchor in section.anchors[:1])
+        + "".join(f" (#{anchor})" for anchor in section.anchors[:1] if anchor.isprintable())
         for section in offered[:_MOST_OFFERED]
     )
     return InvalidParams(f"{problem}: {listing}", parameter="section")
