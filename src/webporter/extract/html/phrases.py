@@ -1,4 +1,4 @@
-"""The half of the walk that handles running text: emphasis, links, code, formulas and images."""
+"""The part of the walk that handles running text: emphasis, links, code, formulas and images."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable

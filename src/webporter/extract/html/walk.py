@@ -1,25 +1,22 @@
-"""One walk over the DOM, from elements to blocks. Most of a page's time is spent here."""
+"""One walk over the DOM, from elements to blocks. This part decides what to skip, and who handles the rest."""
 
 import sys
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
-from itertools import takewhile
 
 from selectolax.lexbor import LexborNode
 
-from webporter.extract.html import code, roles, tables
-from webporter.extract.html.blocks import Cell, Kind, Layout, Mark, Span, Table
-from webporter.extract.html.phrases import CODE, ENCLOSURES, MARKS, STRONG, PhraseWalker
-from webporter.extract.html.roles import Role, whole_number
-from webporter.extract.html.tables import Row
+from webporter.extract.html import code, roles
+from webporter.extract.html.blocks import Layout, Mark, Span
+from webporter.extract.html.cells import CellWalker
+from webporter.extract.html.containers import DEEPEST_DOUBT
+from webporter.extract.html.phrases import ENCLOSURES, MARKS, STRONG
+from webporter.extract.html.roles import Role
 from webporter.extract.html.visibility import NEVER_TEXT, Attributes, Sight
 from webporter.extract.markdown import Nest
 
 Handler = Callable[["Walker", LexborNode, Attributes], object]
 
-_DEEPEST_NEST = 12
-_DEEPEST_DOUBT = 30
-_LONGEST_HEADING = 300
 _MOST_FRAMES = 10_000_000  # Python's own calls use no C stack, so memory is the only bound on nesting.
 _NOTE_TAGS = ("aside", "div", "li", "p")
 
@@ -32,15 +29,7 @@ class Plan:
     skips_menus: bool = False
 
 
-@dataclass(slots=True)
-class _List:
-    identity: int
-    number: int | None = None
-    step: int = 1
-    last: Nest | None = None
-
-
-class Walker(PhraseWalker):
+class Walker(CellWalker):
     """The elements that were left out as hidden are listed in `hidden`."""
 
     def __init__(self, plan: Plan) -> None:
@@ -49,9 +38,6 @@ class Walker(PhraseWalker):
         self._plan = plan
         self._segments = dict(plan.segments)
         self._roles: dict[str | None, Role | None] = {None: None}
-        self._list = _List(0)
-        # Enclosing elements that took a look at all they hold. Unlimited, those looks would be quadratic.
-        self._doubts = 0
 
     def walk(self, body: LexborNode) -> Layout:
         usual_limit = sys.getrecursionlimit()
@@ -95,7 +81,7 @@ class Walker(PhraseWalker):
                 return
         if "style" in attributes and roles.is_styled_as_code(node, attributes["style"]):
             role = Role.CODE
-        if role and self._doubts < _DEEPEST_DOUBT:
+        if role and self._doubts < DEEPEST_DOUBT:
             self._doubts += 1
             self._with_role(node, attributes, role, handler)
             self._doubts -= 1
@@ -133,19 +119,6 @@ class Walker(PhraseWalker):
             return True
         return False
 
-    def _block(self, node: LexborNode, attributes: Attributes) -> None:
-        out = self._out
-        if out.kind:  # Inside a heading, a <div> is only styling.
-            self._set_apart(node)
-            return
-        if out.runs:
-            out.end_block()
-        out.open_box(node.tag, attributes)
-        self._children(node)
-        if out.runs:
-            out.end_block()
-        out.close_box()
-
     def _landmark(self, node: LexborNode, attributes: Attributes) -> None:
         if not self._skips(node):
             self._block(node, attributes)
@@ -165,151 +138,6 @@ class Walker(PhraseWalker):
             self._children(segment)
         elif "shadowrootmode" in attributes:  # Browsers show this kind without any script.
             self._children(node.template_fragments()[0])
-
-    def _heading(self, node: LexborNode, attributes: Attributes) -> None:
-        out, tag = self._out, str(node.tag)
-        out.end_block()
-        out.open_box(tag, attributes)
-        outer = out.kind, out.level
-        # One that was never closed holds the paragraphs after it.
-        if self._doubts < _DEEPEST_DOUBT and (
-            len(node.text(strip=True)) < _LONGEST_HEADING or not node.css_first("p, div")
-        ):
-            out.kind, out.level = (Kind.TERM, 0) if tag == "dt" else (Kind.HEADING, int(tag[1]))
-        self._doubts += 1
-        self._children(node)
-        self._doubts -= 1
-        out.end_block()
-        out.kind, out.level = outer
-        out.close_box()
-
-    def _signature(self, node: LexborNode, attributes: Attributes) -> None:
-        if text := " ".join(code.text_of(node, self._sight).split()).removesuffix("[source]"):
-            self._out.add_boxed(node.tag, attributes, Kind.TERM, text, [(text, (CODE,))])
-
-    def _definition(self, node: LexborNode, attributes: Attributes) -> None:
-        self._out.end_block()
-        blocks = self._out.layout.blocks
-        first = len(blocks)
-        self._block(node, attributes)
-        while first and blocks[first - 1].kind is Kind.TERM and not blocks[first - 1].defined_until:
-            first -= 1
-            blocks[first].defined_until = len(blocks)
-
-    def _summary(self, node: LexborNode, attributes: Attributes) -> None:
-        self._marked(STRONG, Walker._block, node, attributes)
-
-    def _nested(self, node: LexborNode, attributes: Attributes, nest: Nest) -> None:
-        out = self._out
-        out.end_block()
-        outer = out.nests
-        out.nests = (*outer[: _DEEPEST_NEST - 1], nest)
-        self._block(node, attributes)
-        out.end_block()
-        out.nests = outer
-
-    def _listing(self, node: LexborNode, attributes: Attributes) -> None:
-        out, outer = self._out, self._list
-        self._list = _List(node.mem_id)
-        if node.tag == "ol":
-            is_reversed = "reversed" in attributes
-            first = sum(child.tag == "li" for child in node.iter()) if is_reversed else 1
-            self._list = _List(
-                node.mem_id, whole_number(attributes, "start", first), -1 if is_reversed else 1
-            )
-        # Editors put a sublist after its item, not in it.
-        if (
-            outer.last
-            and outer.last not in out.nests
-            and node.parent
-            and node.parent.mem_id == outer.identity
-        ):
-            self._nested(node, attributes, outer.last)
-        else:
-            self._block(node, attributes)
-        self._list = outer
-
-    def _item(self, node: LexborNode, attributes: Attributes) -> None:
-        owner = self._list
-        if (number := owner.number) is not None:
-            number = whole_number(attributes, "value", number)
-            owner.number = max(number + owner.step, 0)
-        owner.last = Nest.item(number, owner.identity)
-        self._nested(node, attributes, owner.last)
-
-    def _quotation(self, node: LexborNode, attributes: Attributes) -> None:
-        self._nested(node, attributes, Nest.quotation(node.mem_id))
-
-    def _admonition(self, node: LexborNode, attributes: Attributes) -> None:
-        # AsciiDoc names the kind only in the title of an icon.
-        if icon := node.css_first("td.icon > i[title]"):
-            icon.replace_with(icon.attrs["title"] or "")
-        self._nested(node, attributes, Nest.admonition(node.mem_id))
-
-    def _table(self, node: LexborNode, attributes: Attributes) -> None:
-        # Markdown has no table within a table.
-        if self._in_cell or self._out.kind or self._doubts >= _DEEPEST_DOUBT:
-            self._block(node, attributes)
-            return
-        self._doubts += 1
-        rows = tables.rows_of(node, self._sight)
-        if code.is_listing(rows):
-            self._preformatted(node, attributes)
-        elif tables.holds_data(node, rows):
-            self._captioned(node, attributes, rows, self._grid)
-        elif tables.is_headed_column(rows):
-            self._captioned(node, attributes, rows, self._entries)
-        else:
-            self._block(node, attributes)
-        self._doubts -= 1
-
-    def _captioned(
-        self, table: LexborNode, attributes: Attributes, rows: list[Row], add: Callable[[list[Row]], None]
-    ) -> None:
-        self._out.end_block()
-        self._out.open_box(table.tag, attributes)
-        for child in table.iter():
-            if child.tag == "caption" and not self._sight.hides(child, child.attributes):
-                self._block(child, child.attributes)
-        add(rows)
-        self._out.close_box()
-
-    def _grid(self, rows: list[Row]) -> None:
-        table = Table([[self._cell(cell) for cell in row] for row in rows], tables.header_rows(rows))
-        if blocks := [block for row in table.rows for cell in row for block in cell.blocks]:
-            text = " ".join([block.text for block in blocks])
-            self._out.add_block(
-                Kind.TABLE, text, [run for block in blocks for run in block.runs]
-            ).table = table
-
-    def _entries(self, rows: list[Row]) -> None:
-        """One column of paragraphs and samples reads best as a list."""
-        (header,), *entries = rows
-        self._block(header, header.attributes)
-        blocks = self._out.layout.blocks
-        for (cell,) in entries:
-            first = len(blocks)
-            self._nested(cell, cell.attributes, Nest.item(None, header.mem_id))
-            for term in takewhile(lambda block: block.kind is Kind.TERM, blocks[first:]):
-                term.defined_until = len(blocks)
-
-    def _layout_cell(self, node: LexborNode, attributes: Attributes) -> None:
-        if self._in_cell:  # A row of the inner table stays on one line.
-            self._set_apart(node)
-        else:
-            self._block(node, attributes)
-
-    def _cell(self, node: LexborNode) -> Cell:
-        out, attributes = self._out, node.attributes
-        first, nests = len(out.layout.blocks), out.nests
-        out.nests, self._in_cell = (), True
-        self._children(node)
-        if not out.runs and len(out.layout.blocks) == first:
-            out.add_atom(roles.icon_label(node, self._sight), Span(Mark.IMAGE))
-        out.end_block()
-        out.nests, self._in_cell = nests, False
-        spans = whole_number(attributes, "colspan", 1), whole_number(attributes, "rowspan", 1)
-        return Cell(out.take_since(first), *spans)
 
 
 _BLOCK_TAGS = [
