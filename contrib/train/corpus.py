@@ -29,6 +29,9 @@ class Entry:
     def html(self) -> bytes:
         return gzip.decompress(self.file.read_bytes())
 
+    def page(self) -> Page:
+        return Page(self.html().decode(errors="replace").encode(), URL)
+
     def fold(self, folds: int) -> int:
         return zlib.crc32(self.domain.encode()) % folds
 
@@ -53,7 +56,7 @@ def entries(folder: Path) -> Iterator[Entry]:
 
 def example(entry: Entry) -> Example | None:
     """None for a page with nothing to learn from."""
-    page = Page(entry.html().decode(errors="replace"), URL)
+    page = entry.page()
     try:
         layout = page.layout(skips_menus=True)
     except Error:

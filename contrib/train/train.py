@@ -28,7 +28,6 @@ from webporter.extract.choice import lexicon, model
 from webporter.extract.choice.model import Model
 from webporter.extract.convert import extracted
 from webporter.extract.document import Options
-from webporter.extract.html.page import Page
 
 FOLDS = 10
 MODES = ("balanced", "precision", "recall", "full")
@@ -93,9 +92,7 @@ def score(fold: int, file: Path) -> list[tuple[str, str, float, float, float]]:
     judge, rows = Model.load(file), []
     for entry, mode in itertools.product((entry for entry in entries if entry.fold(FOLDS) == fold), MODES):
         try:
-            text = extracted(
-                Page(entry.html().decode(errors="replace"), corpus.URL), Options(mode=mode), judge
-            ).content
+            text = extracted(entry.page(), Options(mode=mode), judge).content
         except Error:
             text = ""
         rows.append((mode, entry.kind, *labels.overlap(text, entry.text)))

@@ -18,7 +18,7 @@ MARKUP = article(f"<section><h2>Cards</h2><ul>{CARDS}</ul>Loose text</section><p
 
 
 def described(markup):
-    page = Page(markup, "https://docs.example/")
+    page = Page(markup.encode(), "https://docs.example/")
     layout = page.layout(skips_menus=False)
     return layout, Features(layout, page.metadata)
 

@@ -1,5 +1,6 @@
 """The way in: a fetched body becomes a document, or a lead to a better source."""
 
+import codecs
 from collections.abc import Container
 
 from w3lib.encoding import html_to_unicode
@@ -40,10 +41,12 @@ def _open(source: Source, options: Options) -> Page | Document:
             from webporter.extract import office
 
             return office.convert(source.body, source.content_type, options)
-    _, text = html_to_unicode(source.content_type, source.body, url=source.url)
+    encoding, text = html_to_unicode(source.content_type, source.body, url=source.url)
     if not media.is_html(source.content_type, text):
         return _raw(visible(text), media.is_markdown(source.content_type, source.url))
-    return Page(text, source.url)
+    # The parser takes UTF-8, which most bodies are already.
+    is_ready = encoding == "utf-8" and "\ufffd" not in text and not source.body.startswith(codecs.BOM_UTF8)
+    return Page(source.body if is_ready else text.encode(), source.url)
 
 
 def _raw(text: str, is_markdown: bool) -> Document:

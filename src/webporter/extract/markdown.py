@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import filterfalse
+
+from msgspec import Struct
 
 _BACKTICKS = re.compile(r"`+")
 _STARRED = re.compile(r"(?<!\*)\*{1,3}(?=[^\s*])[^*\n]{0,200}[^\s*]\*{1,3}")
@@ -18,8 +20,7 @@ _BLOCK_MARKER = re.compile(rf"^(?:\d{{1,9}}[.)] )*+(?={_OPENS_BLOCK})(?![:| ]+$)
 _CLOSING_HASHES = re.compile(r"(?<![^ ])#+$")
 
 
-@dataclass(slots=True, eq=False)
-class Nest:
+class Nest(Struct, eq=False):
     """A list item, a quotation or a footnote. Its first line starts with `marker`, the rest with `indent`."""
 
     marker: str
@@ -68,12 +69,10 @@ class Writer:
         if not nests:
             gap *= 2
         elif gap and not _continues_list(previous, nests):
-            gap += "".join(nest.indent for nest in nests if nest in previous).rstrip() + "\n"
+            gap += "".join([nest.indent for nest in nests if nest in previous]).rstrip() + "\n"
         if nests:
-            first, *rest = text.split("\n")
-            lead = "".join(nest.indent if nest in previous else nest.marker for nest in nests)
-            indent = "".join(nest.indent for nest in nests)
-            text = "\n".join([lead + first, *(indent + line if line else indent.rstrip() for line in rest)])
+            lead = "".join([nest.indent if nest in previous else nest.marker for nest in nests])
+            text = lead + (_hanging(text, nests) if "\n" in text else text)
         self._pieces += gap, text
         self.length += len(gap) + len(text)
         return self.length - len(text)
@@ -82,9 +81,15 @@ class Writer:
         return "".join(self._pieces)
 
 
+def _hanging(text: str, nests: Sequence[Nest]) -> str:
+    first, *rest = text.split("\n")
+    indent = "".join([nest.indent for nest in nests])
+    return "\n".join([first, *(indent + line if line else indent.rstrip() for line in rest)])
+
+
 def _continues_list(previous: Sequence[Nest], nests: Sequence[Nest]) -> bool:
     """Whether an item can follow on the next line. A new list can only if it has bullets or counts from 1."""
-    opened = next((nest for nest in nests if nest not in previous), None)
+    opened = next(filterfalse(previous.__contains__, nests), None)
     if opened is None or opened.is_quotation:
         return False
     owners = {nest.owner for nest in previous if not nest.is_quotation}
@@ -119,7 +124,9 @@ def _plain_underscores(found: re.Match[str]) -> str:
 
 def paragraph(text: str) -> str:
     """Escape only what would turn a line of prose into another kind of block."""
-    return text if text[:1].isalpha() and "\n" not in text else _BLOCK_MARKER.sub(r"\g<0>\\", text)
+    if text[:1].isalpha() and "\n" not in text:
+        return text
+    return _BLOCK_MARKER.sub(lambda found: found[0] + "\\", text)
 
 
 def before_span(text: str, span: str) -> str:
@@ -165,8 +172,9 @@ def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
 
 
 def _cell(text: str) -> str:
-    return "<br>".join(filter(None, text.replace("|", r"\|").split("\n")))
+    text = text.replace("|", r"\|")
+    return "<br>".join(filter(None, text.split("\n"))) if "\n" in text else text
 
 
 def _longest_backticks(text: str) -> int:
-    return max(map(len, _BACKTICKS.findall(text)), default=0)
+    return max(map(len, _BACKTICKS.findall(text)), default=0) if "`" in text else 0

@@ -30,6 +30,7 @@ _SIGNATURES = {
     b"\x7fELF": "application/x-executable",
 }
 _BINARY_BYTE = re.compile(rb"[\x00-\x08\x0b\x0e-\x1a\x1c-\x1f]")  # As in the MIME Sniffing standard.
+_JSON_START = re.compile(r"\s*+[\[{]")
 _HTML_START = re.compile(r"\s*<(!doctype html|html|head|body)[\s>]", re.IGNORECASE)
 
 
@@ -103,7 +104,7 @@ def is_html(content_type: str, text: str) -> bool:
 
 def _is_json(text: str) -> bool:
     try:
-        return isinstance(json.loads(text), dict | list)
+        return bool(_JSON_START.match(text)) and json.loads(text) is not None
     except (ValueError, RecursionError):
         return False
 

@@ -7,13 +7,12 @@ import zlib
 from typing import Literal
 from xml.etree import ElementTree
 
-from selectolax.lexbor import LexborHTMLParser
-
 from webporter.errors import ExtractFailed, TooLarge, UnsupportedType
 from webporter.extract import media, sections
 from webporter.extract.document import Document, Options
 from webporter.extract.html.blocks import Layout
 from webporter.extract.html.links import Links
+from webporter.extract.html.parsing import parse
 from webporter.extract.html.render import render
 from webporter.extract.html.walk import Plan, Walker
 from webporter.text import one_line, visible
@@ -106,7 +105,7 @@ def _markdown(body: bytes, kind: Format, options: Options) -> str:
 
 def _from_html(markup: str, options: Options) -> str:
     """The library's own Markdown for Word shifts the columns after a merged cell, and escapes code."""
-    root = LexborHTMLParser(_with_implied_structure(markup)).body
+    root = parse(_with_implied_structure(markup).encode()).body
     layout = Walker(Plan()).walk(root) if root else Layout()
     chosen = [number for number, block in enumerate(layout.blocks) if options.tables or not block.table]
     content, _ = render(layout, chosen, Links("about:blank") if options.links else None)

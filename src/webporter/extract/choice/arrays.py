@@ -10,6 +10,11 @@ Indexes = NDArray[Any]
 Flags = NDArray[Any]
 
 
+def flags(values: list[bool]) -> Flags:
+    """Several times as quick as `np.array`."""
+    return np.frombuffer(bytes(values), bool)
+
+
 def running_totals(values: Floats) -> Floats:
     """Row n is the sum of the first n rows."""
     totals = np.zeros((len(values) + 1, *values.shape[1:]), np.float32)

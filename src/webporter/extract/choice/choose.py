@@ -43,8 +43,8 @@ def decide(layout: Layout, page: Features, chances: Floats, evidence: Evidence, 
 
 
 def _is_manual(page: Features, kept: Flags, evidence: Evidence) -> bool:
-    kinds = page.kind[kept]
-    is_technical = (kinds == Kind.CODE).any() or (kinds == Kind.TERM).sum() > _MOST_TERMS_ELSEWHERE
+    counts = (page.is_kind & kept).sum(1)
+    is_technical = counts[Kind.CODE] or counts[Kind.TERM] > _MOST_TERMS_ELSEWHERE
     return bool(is_technical or evidence.kinds[KINDS.index("documentation")] > _LIKELY_MANUAL)
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from webporter.extract.choice.arrays import Flags
+from webporter.extract.choice.arrays import Flags, flags
 from webporter.extract.choice.features import Features
 from webporter.extract.html.blocks import Kind, Layout
 
@@ -14,16 +14,14 @@ def find(layout: Layout, page: Features, kept: Flags, in_posts: Flags) -> Flags:
     found = np.zeros_like(kept)
     seen = set()
     for number in np.flatnonzero(
-        kept & page.is_repeated & (page.size > _SHORTEST_ECHO) & (page.kind != Kind.CODE)
+        kept & page.is_repeated & (page.size > _SHORTEST_ECHO) & ~page.is_kind[Kind.CODE]
     ).tolist():
         block = layout.blocks[number]
         if block.text in seen:  # Two people may post the same words.
             found[number] = not in_posts[number] or any(nest.is_quotation for nest in block.nests)
         seen.add(block.text)
-    is_dialog = np.array(
-        [box.tag == "dialog" or box.attributes.get("role") == "dialog" for box in layout.boxes]
-    )
-    if not is_dialog.any():
+    is_dialog = [box.tag == "dialog" or box.attributes.get("role") == "dialog" for box in layout.boxes]
+    if not any(is_dialog):
         return found
-    in_dialog = page.tree.inherited(is_dialog) > 0
+    in_dialog = page.tree.inherited(flags(is_dialog)) > 0
     return found | in_dialog if (kept & ~in_dialog).any() else found

@@ -12,6 +12,7 @@ from webporter.extract.html.blocks import Kind, Layout, Mark
 from webporter.extract.html.metadata import Metadata
 
 _ANCESTORS = 5
+_KINDS = np.arange(len(Kind))[:, None]
 _WINDOWS = np.array([(-1, 0), (1, 2), (-5, 0), (1, 6), (-(1 << 30), 0), (1, 1 << 30)])
 _WHOLE_PAGE = 0.9  # The names of a box with this share of the text tell no block from another.
 
@@ -31,8 +32,9 @@ class Features:
             wording.words,
             wording.about,
         )
-        self.kind, level, *markup = _markup(layout)
-        self.is_heading = self.kind == Kind.HEADING
+        kind, level, *markup = _markup(layout)
+        self.is_kind = kind == _KINDS
+        self.is_heading = self.is_kind[Kind.HEADING]
         self.is_repeated = wording.repeats[0] > 1
         self.inline_names = names.of_blocks(layout.blocks)
         self.box_names, paths = names.of_boxes(layout.boxes)
@@ -56,7 +58,7 @@ class Features:
         shares = [
             *self.marked[: Mark.AUTHOR + 1], *wording.character_shares, *wording.topic,
             *before, *(before - before[:, self.title, None]),
-            self.is_heading, level == 1, *(self.kind == kind for kind in (Kind.TERM, Kind.CODE, Kind.TABLE)),
+            self.is_heading, level == 1, *(self.is_kind[kind] for kind in (Kind.TERM, Kind.CODE, Kind.TABLE)),
             *wording.endings, *np.sqrt(np.maximum(prose_around, 0) / page[1]),
         ]  # fmt: skip
         self.numbers = np.concatenate([np.log1p(np.array(amounts, np.float32)), np.array(shares, np.float32)])

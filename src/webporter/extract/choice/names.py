@@ -11,8 +11,6 @@ from webporter.extract.html.blocks import Block, Box
 
 T = TypeVar("T", bound=Hashable)
 
-_GAP = "   "  # Too wide for the words on either side to form a pair.
-
 
 class Names(NamedTuple):
     """The tokens of the distinct names, and which of those each block or box has."""
@@ -29,17 +27,18 @@ def of_blocks(blocks: Sequence[Block]) -> Names:
 def of_boxes(boxes: Sequence[Box]) -> tuple[Names, Indexes]:
     """Also each box's path: a number shared by those reached through the same tags, with like classes."""
     distinct, numbers = numbered([
-        (box.tag, get("class"), get("id"), get("role"), get("itemprop"), get("data-testid"),
-         get("aria-hidden"))
+        (box.tag, given.get("class"), given.get("id"), given.get("role"), given.get("itemprop"),
+         given.get("data-testid"), given.get("aria-hidden"))
         for box in boxes
-        for get in [box.attributes.get]
+        for given in [box.attributes]
     ])  # fmt: skip
-    # The suffix tells a tag from the same word in a class.
+    # The suffix tells a tag from the same word in a class. The gaps keep words from forming pairs.
     texts = [
-        _GAP.join(filter(None, [f"{tag}x", *names, "ariahidden" * (is_hidden == "true")]))
-        for tag, *names, is_hidden in distinct
+        f"{tag}x   {classes or ''}   {anchor or ''}   {role or ''}   {item or ''}   {test or ''}   "
+        f"{'ariahidden' if hidden == 'true' else ''}"
+        for tag, classes, anchor, role, item, test, hidden in distinct
     ]
-    _, steps = numbered([(tag, (classes or "")[:5]) for tag, classes, *_ in distinct])
+    _, steps = numbered([(label[0], (label[1] or "")[:5]) for label in distinct])
     paths = [0]
     known: dict[int, int] = {}
     for box, number in zip(boxes[1:], numbers[1:], strict=True):

@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 
 import numpy as np
 
-from webporter.extract.choice.arrays import Flags, Floats
+from webporter.extract.choice.arrays import Flags, Floats, flags
 from webporter.extract.choice.features import Features
 from webporter.extract.html.blocks import Kind, Layout, Mark
 
@@ -32,7 +32,7 @@ def complete(
     is_plain = is_manual or is_small
     # Such as the links under "See also".
     is_under_heading = page.is_heading[page.heading] & is_plain
-    is_furniture = np.array([box.tag in _FURNITURE_TAGS for box in layout.boxes])
+    is_furniture = flags([box.tag in _FURNITURE_TAGS for box in layout.boxes])
     is_suspect = is_furniture | (by_box < _SUSPECT_NAMES)
     kept = kept | _gaps(layout, page, kept, is_plausible, is_under_heading, is_suspect)
     if is_manual:
@@ -56,7 +56,7 @@ def _gaps(
     tree, boxes = page.tree, layout.boxes
     held = tree.within(page.size * kept)
     is_empty = held == 0
-    is_styled = np.array(["class" in box.attributes or box.tag == "div" for box in boxes])
+    is_styled = flags(["class" in box.attributes or box.tag == "div" for box in boxes])
     is_apart, is_dressed = tree.inherited(is_empty[:, None] & np.stack([is_suspect, is_styled], 1)).T > 0
     is_picture = page.marked[Mark.IMAGE] > 0.9
     for number in np.flatnonzero(is_picture & ~is_dressed).tolist():
@@ -75,7 +75,7 @@ def _reference(layout: Layout, page: Features, kept: Flags, chances: Floats, is_
     """A manual's title and entries, which are terse, repetitive and full of links, like clutter."""
     in_furniture = page.tree.inherited(is_furniture) > 0
     is_text = (page.marked[Mark.CONTROL] < 0.5) & (page.marked[Mark.IMAGE] < 0.5)
-    is_title = np.array([block.level == 1 for block in layout.blocks])
+    is_title = flags([block.level == 1 for block in layout.blocks])
     is_wanted = _is_between(kept) & is_text & ~in_furniture
     if not (is_title & kept).any():
         is_wanted |= is_title
@@ -88,8 +88,8 @@ def _is_between(kept: Flags) -> Flags:
 
 def _samples(layout: Layout, page: Features, kept: Flags) -> Flags:
     """A section that is kept keeps its code, formulas and tables."""
-    is_sample = (page.kind == Kind.CODE) | (page.kind == Kind.MATH)
-    is_table = (page.kind == Kind.TABLE) & (page.marked[Mark.LINK] < 0.5)
+    is_sample = page.is_kind[Kind.CODE] | page.is_kind[Kind.MATH]
+    is_table = page.is_kind[Kind.TABLE] & (page.marked[Mark.LINK] < 0.5)
     in_kept_section = np.bincount(page.heading, kept)[page.heading] > 0
     is_between = _is_between(kept)
     return (is_sample & (in_kept_section | is_between)) | (is_table & in_kept_section & is_between)

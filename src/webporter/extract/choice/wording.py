@@ -78,7 +78,7 @@ def _marked_shares(blocks: Sequence[Block]) -> Floats:
     for number, block in enumerate(blocks):
         for text, spans in block.runs:
             for span in spans:
-                cells.append(span[0] * count + number)
+                cells.append(span.mark * count + number)
                 shares.append(len(text.strip()) / (len(block.text) or 1))
     sums = np.bincount(np.array(cells, np.intp), shares, len(Mark) * count)
     return np.minimum(sums, 1, dtype=np.float32).reshape(-1, count)

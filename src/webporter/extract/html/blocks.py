@@ -1,9 +1,9 @@
 """A page as the walk leaves it: blocks of text in order, and the tree of boxes that holds them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from webporter.extract.markdown import Nest
 
@@ -23,7 +23,7 @@ class Mark(IntEnum):
     LOWERED = 11
 
 
-class Span(NamedTuple):
+class Span(Struct, frozen=True):
     mark: Mark
     target: str = ""
 
@@ -43,8 +43,7 @@ class Kind(IntEnum):
     TABLE = 5
 
 
-@dataclass(slots=True)
-class Box:
+class Box(Struct):
     """An element that holds `blocks[first:end]`."""
 
     tag: str | None
@@ -54,21 +53,18 @@ class Box:
     end: int = 0
 
 
-@dataclass(slots=True)
-class Cell:
+class Cell(Struct):
     blocks: list["Block"]
     width: int
     height: int
 
 
-@dataclass(slots=True)
-class Table:
+class Table(Struct):
     rows: list[list[Cell]]
     header_rows: int
 
 
-@dataclass(slots=True)
-class Block:
+class Block(Struct):
     """`text` is plain and on one line, except that of code, which is exact."""
 
     kind: Kind
@@ -87,8 +83,7 @@ class Block:
     defined_until: int = 0  # For a term: the block after its definition.
 
 
-@dataclass(slots=True)
-class Layout:
+class Layout(Struct):
     """A box comes after its parent, and the first is the body."""
 
     blocks: list[Block] = field(default_factory=list)

@@ -21,6 +21,7 @@ class Builder:
         self.menus = 0
         self._anchors: list[tuple[str, int]] = []  # Each with the number of runs before it.
         self._box = -1
+        self._blocks, self._boxes = self.layout.blocks, self.layout.boxes
 
     def add_text(self, text: str) -> None:
         if self.runs or text.strip():
@@ -48,7 +49,7 @@ class Builder:
         block = Block(
             kind, text, runs, self._box, self.nests, anchors, names, self.images, self.fields, self.menus
         )
-        self.layout.blocks.append(block)
+        self._blocks.append(block)
         self.names, self.images, self.fields, self.menus = [], 0, 0, 0
         return block
 
@@ -63,22 +64,20 @@ class Builder:
         return block
 
     def open_box(self, tag: str | None, attributes: Attributes) -> None:
-        layout = self.layout
-        parent, self._box = self._box, len(layout.boxes)
-        layout.boxes.append(Box(tag, attributes, parent, len(layout.blocks)))
+        parent, self._box = self._box, len(self._boxes)
+        self._boxes.append(Box(tag, attributes, parent, len(self._blocks)))
         self.names.clear()
 
     def close_box(self) -> None:
-        boxes = self.layout.boxes
-        box = boxes[self._box]
-        box.end = len(self.layout.blocks)
+        box = self._boxes[self._box]
+        box.end = len(self._blocks)
         if box.first == box.end and self._box:
-            del boxes[self._box :]
+            del self._boxes[self._box :]
         self._box = box.parent
 
     def take_since(self, block_count: int) -> list[Block]:
         """Remove the newest blocks, with the boxes that were opened for them."""
-        blocks, boxes = self.layout.blocks, self.layout.boxes
+        blocks, boxes = self._blocks, self._boxes
         while len(boxes) - 1 > self._box and boxes[-1].first >= block_count:
             boxes.pop()
         taken = blocks[block_count:]

@@ -1,8 +1,9 @@
 """A block's running text as Markdown."""
 
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import groupby
+from operator import itemgetter
 
 from webporter.extract import markdown
 from webporter.extract.html.blocks import LINE_BREAK, Mark, Run, Span
@@ -11,18 +12,21 @@ from webporter.text import visible
 
 _DELIMITERS = {Mark.STRONG: "**", Mark.EMPHASIS: "*", Mark.STRUCK: "~~", Mark.MATH: "$"}
 _VERBATIM = (Mark.CODE, Mark.MATH, Mark.FOOTNOTE)
+_TEXT, _SPANS = itemgetter(0), itemgetter(1)  # Of a run.
+_PLAIN = (Mark.CONTROL, Mark.AUTHOR)
+_PLAIN_WITHOUT_LINKS = (Mark.LINK, *_PLAIN)
 _CODE = Span(Mark.CODE)
 _LOWERED_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _INDEX = re.compile(r"[\w+−=,-]{1,12}")  # Anything longer is small print.
 _SPACES = re.compile(r"[^\S\u3000]+")
 
 
-def render(runs: Sequence[Run], links: Links | None, ignored: Container[Mark] = ()) -> str:
+def render(runs: Sequence[Run], links: Links | None, ignored: Iterable[Mark] = ()) -> str:
     """Without `links`, a link is only its text."""
-    text = "".join([text for text, _ in runs])
+    text = "".join(map(_TEXT, runs))
     # One backtick alone starts nothing.
     escape_backticks = "`" in text and (text.count("`") > 1 or any(_CODE in spans for _, spans in runs))
-    if any([spans for _, spans in runs]):  # noqa: C419
+    if any(map(_SPANS, runs)):
         text = _Renderer(links, ignored, escape_backticks).runs(runs, 0)
     else:
         text = markdown.prose(text, escape_backticks)
@@ -39,24 +43,29 @@ def _tidy(line: str) -> str:
 
 
 class _Renderer:
-    def __init__(self, links: Links | None, ignored: Container[Mark], escape_backticks: bool) -> None:
+    def __init__(self, links: Links | None, ignored: Iterable[Mark], escape_backticks: bool) -> None:
         self._links = links
-        self._ignored = ignored
+        self._ignored = (*ignored, *(_PLAIN if links else _PLAIN_WITHOUT_LINKS))
         self._escape_backticks = escape_backticks
 
     def runs(self, runs: Sequence[Run], depth: int) -> str:
+        if len(runs) == 1:
+            ((text, spans),) = runs
+            if len(spans) > depth:
+                return self._span(spans[depth], runs, depth)
+            return markdown.prose(text, self._escape_backticks)
         pieces = [""]
         for spans, group in groupby(runs, lambda run: run[1][depth : depth + 1]):
             if spans:
                 text = self._span(spans[0], list(group), depth)
                 pieces[-1:] = markdown.before_span(pieces[-1], text), text
             else:
-                pieces.append(markdown.prose("".join([text for text, _ in group]), self._escape_backticks))
+                pieces.append(markdown.prose("".join(map(_TEXT, group)), self._escape_backticks))
         return "".join(pieces)
 
     def _span(self, span: Span, runs: Sequence[Run], depth: int) -> str:
         if span.mark in _VERBATIM:
-            text = visible("".join([text for text, _ in runs])).replace(LINE_BREAK, " ")
+            text = visible("".join(map(_TEXT, runs))).replace(LINE_BREAK, " ")
         else:
             text = self.runs(runs, depth + 1)
         if span.mark in self._ignored or not (core := text.strip()):

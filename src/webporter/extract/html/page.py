@@ -11,6 +11,7 @@ from webporter.extract.document import Lead
 from webporter.extract.html import leads, metadata, recovery
 from webporter.extract.html.blocks import Block, Layout
 from webporter.extract.html.links import Links
+from webporter.extract.html.parsing import parse
 from webporter.extract.html.visibility import Sight
 from webporter.extract.html.walk import Plan, Walker
 
@@ -22,10 +23,11 @@ _SHORT_TEXT = 200
 class Page:
     """After `layout`, `recovered` names the hidden place that the text came from, if it did."""
 
-    def __init__(self, markup: str, url: str) -> None:
+    def __init__(self, markup: bytes, url: str) -> None:
+        """`markup` is UTF-8."""
         self._markup = markup
         self._url = url
-        self._tree = LexborHTMLParser(markup)
+        self._tree = parse(markup)
         self._elements: dict[str, list[LexborNode]] = defaultdict(list)
         for node in self._tree.css("base, link, meta, script, style, template, time, title"):
             self._elements[node.tag or ""].append(node)
@@ -41,7 +43,7 @@ class Page:
             if lead.kind == "refresh":
                 length = _length(Walker(Plan()).walk(_body(self._tree)))
                 if length < obstacles.LONGEST_OBSTACLE:
-                    obstacles.check_markup(self._markup, length)
+                    obstacles.check_markup(self._markup.decode(), length)
             yield lead
 
     def layout(self, skips_menus: bool) -> Layout:
@@ -52,10 +54,10 @@ class Page:
         if len(article) > _SHORT_TEXT and len(article) > 3 * sum(
             len(block.text) for block in _body_blocks(layout)
         ):
-            markup = recovery.article_markup(self.metadata.title, article)
-            layout, self.recovered = Walker(Plan()).walk(_body(LexborHTMLParser(markup))), "its JSON-LD"
+            markup = recovery.article_markup(self.metadata.title, article).encode(errors="ignore")
+            layout, self.recovered = Walker(Plan()).walk(_body(parse(markup))), "its JSON-LD"
         if (length := _length(layout)) < obstacles.LONGEST_OBSTACLE:
-            obstacles.check_markup(self._markup, length)
+            obstacles.check_markup(self._markup.decode(), length)
             if self._is_shell(layout):
                 raise obstacles.needs_javascript()
         return layout
@@ -85,7 +87,7 @@ class Page:
 
 
 def _body(tree: LexborHTMLParser) -> LexborNode:
-    return tree.body or _body(LexborHTMLParser(""))  # A frameset has none.
+    return tree.body or _body(parse(b""))  # A frameset has none.
 
 
 def _length(layout: Layout) -> int:

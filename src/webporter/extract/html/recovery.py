@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from webporter.extract.html.blocks import Layout, Mark
+from webporter.extract.html.blocks import Block, Layout, Mark
 
 _PLACE = re.compile(r"[BP]:[0-9a-f]+")
 _LITTLE_PROSE = 150
@@ -51,8 +51,13 @@ def prose_length(layout: Layout) -> int:
     return sum(
         len(block.text)
         for block in layout.blocks
-        if len(block.text) > _PARAGRAPH and not (block.runs and Mark.LINK in dict(block.runs[0][1]))
+        if len(block.text) > _PARAGRAPH and not _opens_with_link(block)
     )
+
+
+def _opens_with_link(block: Block) -> bool:
+    spans = block.runs[0][1] if block.runs else ()
+    return bool(spans) and any(span.mark is Mark.LINK for span in spans)
 
 
 def article_markup(title: str, article: str) -> str:

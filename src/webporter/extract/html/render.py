@@ -31,6 +31,8 @@ def _texts(block: Block, links: Links | None) -> list[str]:
     if block.table:
         return _table(block.table, links)
     match block.kind:
+        case Kind.TEXT:
+            return [markdown.paragraph(inline.render(block.runs, links))]
         case Kind.HEADING:
             text = inline.render(block.runs, links, ignored=(Mark.STRONG, Mark.EMPHASIS))
             return [text and markdown.heading(block.level, text)]
@@ -40,9 +42,7 @@ def _texts(block: Block, links: Links | None) -> list[str]:
             return [markdown.paragraph(text if is_code or not text else f"**{text}**")]
         case Kind.CODE:
             return [markdown.fence(block.text, block.language)]
-        case Kind.MATH:
-            return [markdown.formula(visible(block.text))]
-    return [markdown.paragraph(inline.render(block.runs, links))]
+    return [markdown.formula(visible(block.text))]
 
 
 def _table(table: Table, links: Links | None) -> list[str]:

@@ -43,6 +43,7 @@ _CLASSES = {
     Role.GUTTER: {"linenos", "linenodiv", "gutter", "rouge-gutter", "line-numbers", "line-numbers-wrapper"},
 }  # fmt: skip
 _ROLE_OF_CLASS = {name: role for role, names in _CLASSES.items() for name in names}
+_ROLE_CLASSES = frozenset(_ROLE_OF_CLASS)
 _AUTHOR_CLASSES = {"creator", "poster", "hnuser", "commenter", "user", "user-details", "fn"}
 _COPY_LABEL = re.compile(r"(?:cop(?:y|ied)(?: code| to clipboard| link)?!?|content_copy)+", re.IGNORECASE)
 _KEEPS_SPACES = re.compile(r"white-space: ?pre(-)?")
@@ -56,10 +57,10 @@ _FOOTNOTE_LABEL = re.compile(r"\d{1,3}|[a-z]")
 
 
 def of_classes(classes: str, sight: Sight) -> Role | None:
-    if sight.class_hides(classes):
-        return Role.HIDDEN
     names = classes.split()
-    if not _ROLE_OF_CLASS.keys().isdisjoint(names):
+    if not sight.hiding_classes.isdisjoint(names) and sight.class_hides(classes):
+        return Role.HIDDEN
+    if not _ROLE_CLASSES.isdisjoint(names):
         return next(_ROLE_OF_CLASS[name] for name in names if name in _ROLE_OF_CLASS)
     lowered = classes.lower()
     if "copy" in lowered or "clipboard" in lowered:
@@ -73,11 +74,11 @@ def of_classes(classes: str, sight: Sight) -> Role | None:
 def is_large_menu(node: LexborNode) -> bool:
     """Of an element that calls itself one. Wrappers do too, and a <nav> that was never closed."""
     found = node.css("a, h1, main, pre")
-    if any(inner.tag != "a" for inner in found):
-        return False
     # A manual's bar of Prev, Up and Next is short, and known by its shortcut keys.
-    is_menu = len(found) >= _FEWEST_MENU_LINKS or sum("accesskey" in link.attrs for link in found) > 1
-    return is_menu and len(node.text(strip=True)) < _LONGEST_MENU_ENTRY * len(found)
+    if len(found) < _FEWEST_MENU_LINKS and sum(["accesskey" in link.attrs for link in found]) < 2:
+        return False
+    is_only_links = {inner.tag for inner in found} == {"a"}
+    return is_only_links and len(node.text(strip=True)) < _LONGEST_MENU_ENTRY * len(found)
 
 
 def is_copy_button(node: LexborNode) -> bool:

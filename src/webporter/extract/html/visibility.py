@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from functools import cache
 from string import ascii_lowercase
 
 from selectolax.lexbor import LexborNode
@@ -27,8 +28,9 @@ _FAINT_STYLE = re.compile(
 _INK = re.compile(r"(?<![\w-])color\s*:([^;]+)")
 _PAPER = re.compile(r"background(?:-color)?\s*:([^;]+)")
 # A quick first look.
-_MAY_HIDE = re.compile(r"none|hidden|collapse|-\d{3}|clip|opacity|font-size|color|scale")
+_HINT = re.compile(r"none|hidden|collapse|-\d{3}|clip|opacity|font-size|color|scale")
 _LARGEST_FAINT_TEXT = 1500
+_MOST_FADING = 100  # After so many, a page fades everything in. Measuring nested ones would be quadratic.
 _ANIMATION = re.compile(r"translate|transition|animation|will-change|background-clip")
 _HIDING_CLASSES = frozenset({"hidden", "d-none", "is-hidden", "hide", "invisible"})
 _SHOWN_WHEN_WIDE = re.compile(r":(?:block|flex|grid|inline|table|contents)|\bd-(?:sm|md|lg|xl)-(?!none)")
@@ -55,8 +57,10 @@ class Sight:
     def __init__(self, stylesheets: Iterable[str] = ()) -> None:
         css = "".join(stylesheets)
         selectors = _hiding_selectors(css) if len(css) < _LONGEST_STYLESHEETS else []
+        self._may_hide = cache(_may_hide)  # A page has few styles, each on many elements.
+        self._fading = 0  # Faint elements that were too long to be hidden.
         self._ids = {selector[1:] for selector in selectors if selector[0] == "#"}
-        self._classes = (
+        self.hiding_classes = (
             _HIDING_CLASSES
             | _ORNAMENT_CLASSES
             | {selector[1:] for selector in selectors if selector[0] == "."}
@@ -71,29 +75,38 @@ class Sight:
             )
         is_hidden = (
             ("hidden" in attributes and attributes["hidden"] != "until-found")
-            or ((style := attributes.get("style")) and _style_hides(style.lower(), node, attributes))
+            or ((style := attributes.get("style")) and self._style_hides(style.lower(), node, attributes))
             or attributes.get("id") in self._ids
         )
         return bool(is_hidden) and not _is_panel(node, attributes)
 
     def class_hides(self, classes: str) -> bool:
-        if self._classes.isdisjoint(names := classes.split()):
+        if self.hiding_classes.isdisjoint(names := classes.split()):
             return False
         return not (_ORNAMENT_CLASSES.isdisjoint(names) and _SHOWN_WHEN_WIDE.search(classes))
 
+    def _style_hides(self, style: str, node: LexborNode, attributes: Attributes) -> bool:
+        if not self._may_hide(style):
+            return False
+        if _removes(style) or _is_camouflaged(style, node):
+            return True
+        if not (faint := _FAINT_STYLE.search(style)):
+            return False
+        if faint[1] == "font-size":  # On a wrapper, it only closes the gaps between the children.
+            return bool(node.text(deep=False, strip=True))
+        # Much that fades in as the page scrolls starts out transparent.
+        is_animated = _ANIMATION.search(style) or any(name.startswith("data-") for name in attributes)
+        if is_animated or node.tag == "img" or self._fading >= _MOST_FADING:
+            return False
+        is_short = len(node.text(strip=True)) < _LARGEST_FAINT_TEXT
+        self._fading += not is_short
+        return is_short
 
-def _style_hides(style: str, node: LexborNode, attributes: Attributes) -> bool:
-    if not _MAY_HIDE.search(style):
+
+def _may_hide(style: str) -> bool:
+    if not _HINT.search(style):
         return False
-    if _removes(style) or _is_camouflaged(style, node):
-        return True
-    if not (faint := _FAINT_STYLE.search(style)):
-        return False
-    if faint[1] == "font-size":  # On a wrapper, it only closes the gaps between the children.
-        return bool(node.text(deep=False, strip=True))
-    # Much that fades in as the page scrolls starts out transparent.
-    is_animated = _ANIMATION.search(style) or any(name.startswith("data-") for name in attributes)
-    return not is_animated and node.tag != "img" and len(node.text(strip=True)) < _LARGEST_FAINT_TEXT
+    return _removes(style) or bool(_FAINT_STYLE.search(style) or _PAPER.search(style))
 
 
 def _removes(style: str) -> bool:

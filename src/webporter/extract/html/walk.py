@@ -1,4 +1,4 @@
-"""One walk over the DOM, from elements to blocks. This part decides what to skip, and who handles the rest."""
+"""One walk over the DOM, from elements to blocks. This part picks what to skip, and who gets the rest."""
 
 import sys
 from collections.abc import Callable, Container, Mapping
@@ -50,9 +50,11 @@ class Walker(CellWalker):
 
     def _children(self, parent: LexborNode) -> None:
         out, known_roles = self._out, self._roles
-        for node in parent.iter(True):
-            if node.is_text_node:
-                if (text := node.text_content) and (out.runs or not text.isspace()):
+        following = parent.first_child
+        while (node := following) is not None:
+            following = node.next
+            if text := node.text_content:
+                if out.runs or not text.isspace():
                     out.runs.append((text, out.spans))
             elif handler := _HANDLERS.get(node.tag, Walker._unknown):
                 if not (attributes := node.attributes):
@@ -120,8 +122,10 @@ class Walker(CellWalker):
         return False
 
     def _landmark(self, node: LexborNode, attributes: Attributes) -> None:
-        if not self._skips(node):
+        if self._doubts >= DEEPEST_DOUBT or not self._skips(node):
+            self._doubts += 1
             self._block(node, attributes)
+            self._doubts -= 1
 
     def _hidden(self, node: LexborNode, attributes: Attributes) -> None:
         if node.mem_id in self._plan.revealed:
@@ -145,7 +149,7 @@ _BLOCK_TAGS = [
     "figure", "form", "hgroup", "hr", "legend", "main", "p", "search", "section", "caption", "tr",
 ]  # fmt: skip
 _HANDLERS: dict[str | None, Handler | None] = {
-    **dict.fromkeys([*NEVER_TEXT, "-comment", None]),
+    **dict.fromkeys([*NEVER_TEXT, "-comment", "-text", None]),
     **dict.fromkeys(_BLOCK_TAGS, Walker._block),
     **dict.fromkeys(["nav", "header", "footer"], Walker._landmark),
     **dict.fromkeys(["h1", "h2", "h3", "h4", "h5", "h6", "dt"], Walker._heading),
