@@ -155,8 +155,7 @@ def test_matches_stay_within_the_limit_with_every_fence_closed(text, max_chars, 
     text += "\n\nneedle"
     found = find.passages(markdown(text) if is_markdown else Document("raw", "", text), "needle", max_chars)
     assert 0 < len(found) <= max_chars
-    *_, (_, _, open_fence) = sections.lines(found + "\n")
-    assert open_fence is None
+    assert all(fence.is_closed for fence in sections.fences(found, 0, len(found)))
 
 
 @settings(derandomize=True, deadline=None, database=None)

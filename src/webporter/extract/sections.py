@@ -40,21 +40,6 @@ def close(sections: Sequence[Section], length: int) -> tuple[Section, ...]:
     return tuple(replace(section, end=end) for section, end in zip(sections, ends, strict=True))
 
 
-def lines(text: str, start: int = 0) -> Iterator[tuple[int, str, int | None]]:
-    """Each line with its offset and, from an opening fence to its closing one, the opening's offset."""
-    marks, opened = "", None
-    for line in text[start:].split("\n"):
-        if opened is None:
-            if fence := _FENCE.match(line):
-                marks, opened = fence[1], start
-            yield start, line, opened
-        else:
-            yield start, line, opened
-            if _closes(line, marks):
-                opened = None
-        start += len(line) + 1
-
-
 def fences(text: str, start: int, end: int, *, tildes: bool = True) -> Iterator[Fence]:
     """The code blocks of `text[start:end]`, found without visiting its other lines."""
     marks, opened = "", start
@@ -79,19 +64,24 @@ def of_markdown(text: str) -> tuple[Section, ...]:
     """Anchors are the explicit ones, and those that GitHub would make."""
     sections: list[Section] = []
     repeats: dict[str, int] = {}
-    above = ["", ""]
     front_matter = _FRONT_MATTER.match(text)
-    for offset, line, fence in lines(text, front_matter.end() if front_matter else 0):
-        if fence is not None:
-            above = ["", ""]
-            continue
-        if heading := _HEADING.match(line):
-            sections.append(_section(heading[2], len(heading[1]), offset, "".join(above), repeats))
-        elif _UNDERLINE.match(line) and above[1][:1].isalnum() and not above[0].strip():
-            level = 1 if line[0] == "=" else 2
-            sections.append(_section(above[1], level, offset - len(above[1]) - 1, "", repeats))
-        above = [above[1], line]
+    for offset, stretch in _between_fences(text, front_matter.end() if front_matter else 0):
+        above = ["", ""]
+        for line in stretch.split("\n"):
+            if heading := _HEADING.match(line):
+                sections.append(_section(heading[2], len(heading[1]), offset, "".join(above), repeats))
+            elif _UNDERLINE.match(line) and above[1][:1].isalnum() and not above[0].strip():
+                level = 1 if line[0] == "=" else 2
+                sections.append(_section(above[1], level, offset - len(above[1]) - 1, "", repeats))
+            above, offset = [above[1], line], offset + len(line) + 1
     return close(sections, len(text))
+
+
+def _between_fences(text: str, start: int) -> Iterator[tuple[int, str]]:
+    for fence in fences(text, start, len(text)):
+        yield start, text[start : fence.start]
+        start = fence.end
+    yield start, text[start:]
 
 
 def _section(text: str, level: int, start: int, above: str, repeats: dict[str, int]) -> Section:
