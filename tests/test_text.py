@@ -8,6 +8,7 @@ HIDDEN = {
     "joiners": "\u200c\u200d",
     "direction": "\u200e\u202a\u202e\u2066\u2069\u061c",
     "tags": "\U000e0001\U000e0041\U000e007f",
+    "half-a-character": "\ud83d",
 }
 
 

@@ -7,6 +7,7 @@ _INVISIBLE = (
     r"\u180e\u200b-\u200d\u2060-\u2064\ufeff"  # zero width
     r"\u061c\u200e\u200f\u202a-\u202e\u2066-\u206f"  # direction
     r"\ufff9-\ufffb\U000e0000-\U000e007f"  # annotations and tags
+    r"\ud800-\udfff"  # halves of a character, which JSON can spell and UTF-8 cannot
 )
 _JOINING_SCRIPTS = (
     r"\u0600-\u061b\u061d-\u08ff\ufb50-\ufdff\ufe70-\ufefc"  # Arabic and its neighbours

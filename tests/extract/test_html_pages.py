@@ -197,6 +197,7 @@ DETAILS = {
         json_ld(author=[{"name": "Ann"}, "Bob"], datePublished="2024-03-05T10:00Z"),
         ("Ann, Bob", "2024-03-05", None),
     ),
+    "half-a-character": (json_ld(author="Ann\ud83d"), ("Ann", None, None)),
     "in-the-text": (
         '<a rel="author">Ann</a><time datetime="2024-03-05"></time>',
         ("Ann", "2024-03-05", None),

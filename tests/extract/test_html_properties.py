@@ -12,9 +12,9 @@ from markdown_it import MarkdownIt
 
 from webporter.errors import Challenge, NeedsJavascript
 from webporter.extract.document import Mode
-from webporter.text import visible
 
 from support.pages import CLOSING, OPENING, article, extract, fences
+from support.promises import check_document, check_views
 
 quick = settings(
     derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -62,9 +62,13 @@ soup = trees(strings(SIGNS + STRAYS))
 @given(soup, st.sampled_from(get_args(Mode)), st.booleans())
 def test_any_markup_gives_clean_text_with_its_sections_in_bounds(fragment, mode, links):
     with suppress(Challenge, NeedsJavascript):
-        document = extract(f"<body>{fragment}", mode=mode, links=links)
-        assert visible(document.content) == document.content
-        assert all(0 <= s.start <= s.end <= len(document.content) for s in document.sections)
+        check_document(extract(f"<body>{fragment}", mode=mode, links=links))
+
+
+@settings(quick, max_examples=60)
+@given(markup, st.integers(1, 80), st.sampled_from(["word", "term", "#a", "item meaning"]))
+def test_the_views_of_any_page_keep_their_promises(fragment, max_chars, words):
+    check_views(extract(f"<body>{fragment}", mode="full"), max_chars, words)
 
 
 @quick

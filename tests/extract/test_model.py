@@ -67,7 +67,9 @@ def test_like_blocks_share_a_path():
     assert paths["Card 0"] == paths["Card 3"] != paths["Only $3."]
 
 
-def test_the_network_gives_what_a_loop_over_blocks_gives():
+@pytest.mark.parametrize("batch", [4, 1000])
+def test_the_network_gives_what_a_loop_over_blocks_gives(monkeypatch, batch):
+    monkeypatch.setattr(network, "_BATCH", batch)
     _, page = described(MARKUP)
     judge = Model.load(SHIPPED)
     chances, evidence = judge.judge(page)

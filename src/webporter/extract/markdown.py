@@ -20,7 +20,7 @@ _BLOCK_MARKER = re.compile(rf"^(?:\d{{1,9}}[.)] )*+(?={_OPENS_BLOCK})(?![:| ]+$)
 _CLOSING_HASHES = re.compile(r"(?<![^ ])#+$")
 
 
-class Nest(Struct, eq=False):
+class Nest(Struct, eq=False, gc=False):
     """A list item, a quotation or a footnote. Its first line starts with `marker`, the rest with `indent`."""
 
     marker: str

@@ -1,4 +1,7 @@
-"""A page as the walk leaves it: blocks of text in order, and the tree of boxes that holds them."""
+"""A page as the walk leaves it: blocks of text in order, and the tree of boxes that holds them.
+
+These form no cycles, and a large page has so many that the garbage collector is told to pass them by.
+"""
 
 from collections.abc import Mapping
 from enum import IntEnum
@@ -23,7 +26,7 @@ class Mark(IntEnum):
     LOWERED = 11
 
 
-class Span(Struct, frozen=True):
+class Span(Struct, frozen=True, gc=False):
     mark: Mark
     target: str = ""
 
@@ -43,7 +46,7 @@ class Kind(IntEnum):
     TABLE = 5
 
 
-class Box(Struct):
+class Box(Struct, gc=False):
     """An element that holds `blocks[first:end]`."""
 
     tag: str | None
@@ -53,7 +56,7 @@ class Box(Struct):
     end: int = 0
 
 
-class Cell(Struct):
+class Cell(Struct, gc=False):
     blocks: list["Block"]
     width: int
     height: int
@@ -64,7 +67,7 @@ class Table(Struct):
     header_rows: int
 
 
-class Block(Struct):
+class Block(Struct, gc=False):
     """`text` is plain and on one line, except that of code, which is exact."""
 
     kind: Kind

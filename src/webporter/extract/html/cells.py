@@ -7,7 +7,8 @@ from selectolax.lexbor import LexborNode
 
 from webporter.extract.html import code, roles, tables
 from webporter.extract.html.blocks import Cell, Kind, Mark, Span, Table
-from webporter.extract.html.containers import DEEPEST_DOUBT, ContainerWalker
+from webporter.extract.html.containers import ContainerWalker
+from webporter.extract.html.phrases import DEEPEST_DOUBT
 from webporter.extract.html.roles import whole_number
 from webporter.extract.html.tables import Row
 from webporter.extract.html.visibility import Attributes

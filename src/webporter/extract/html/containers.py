@@ -5,12 +5,11 @@ from selectolax.lexbor import LexborNode
 
 from webporter.extract.html import code
 from webporter.extract.html.blocks import Kind
-from webporter.extract.html.phrases import CODE, STRONG, PhraseWalker
+from webporter.extract.html.phrases import CODE, DEEPEST_DOUBT, STRONG, PhraseWalker
 from webporter.extract.html.roles import whole_number
 from webporter.extract.html.visibility import Attributes, Sight
 from webporter.extract.markdown import Nest
 
-DEEPEST_DOUBT = 30
 _DEEPEST_NEST = 12
 _LONGEST_HEADING = 300
 
@@ -26,8 +25,6 @@ class ContainerWalker(PhraseWalker):
     def __init__(self, sight: Sight) -> None:
         super().__init__(sight)
         self._list = _List(0)
-        # Enclosing elements that took a look at all they hold. Unlimited, those looks would be quadratic.
-        self._doubts = 0
 
     def _block(self, node: LexborNode, attributes: Attributes) -> None:
         out = self._out

@@ -20,6 +20,7 @@ MARKS = {
     "sup": Span(Mark.RAISED),
 }
 ENCLOSURES = {"q": ("“", "”"), "rt": ("(", ")")}
+DEEPEST_DOUBT = 30
 _DEEPEST_SPAN = 8
 
 
@@ -29,6 +30,8 @@ class PhraseWalker(ABC):
         self._out = Builder()
         self._footnotes: dict[str, str] = {}  # The labels of those cited so far, by id.
         self._in_cell = False
+        # Enclosing elements that took a look at all they hold. Unlimited, those looks would be quadratic.
+        self._doubts = 0
 
     @abstractmethod
     def _children(self, parent: LexborNode) -> None: ...
@@ -76,10 +79,17 @@ class PhraseWalker(ABC):
             self._out.add_anchor(attributes["name"] or "")
         if (target := attributes.get("href")) is None:
             self._inline(node, attributes)
-        elif "#" in target and (label := roles.footnote_label(node, attributes)):
-            self._cite(label, target.partition("#")[2])
-        elif "#" not in target or not roles.is_permalink(node, bool(self._out.kind and self._out.runs)):
+        elif "#" not in target or self._doubts >= DEEPEST_DOUBT:
             self._marked(Span(Mark.LINK, target), PhraseWalker._inline, node, attributes)
+        elif label := roles.footnote_label(node, attributes):
+            self._cite(label, target.partition("#")[2])
+        elif not roles.is_permalink(node, bool(self._out.kind and self._out.runs)):
+            self._marked(Span(Mark.LINK, target), PhraseWalker._doubted, node, attributes)
+
+    def _doubted(self, node: LexborNode, attributes: Attributes) -> None:
+        self._doubts += 1
+        self._inline(node, attributes)
+        self._doubts -= 1
 
     def _cite(self, label: str, anchor: str) -> None:
         nests = self._out.nests
@@ -97,16 +107,18 @@ class PhraseWalker(ABC):
         self._marked(_CONTROL, PhraseWalker._set_apart, node, attributes)
 
     def _button(self, node: LexborNode, attributes: Attributes) -> None:
-        if not roles.is_copy_button(node):
+        if self._doubts >= DEEPEST_DOUBT or not roles.is_copy_button(node):
             self._out.names.append(attributes.get("class") or "")
+            self._doubts += 1
             self._marked(_CONTROL, PhraseWalker._set_apart, node, attributes)
+            self._doubts -= 1
 
     def _code(self, node: LexborNode, attributes: Attributes) -> None:
         child = node.child
         if child is not None and child.is_text_node and child.next is None:
             text = child.text_content or ""
-        elif node.css_first("pre, sup"):  # A code span would make 231 of 2 to the 31st.
-            self._inline(node, attributes)
+        elif self._doubts >= DEEPEST_DOUBT or node.css_first("pre, sup"):
+            self._doubted(node, attributes)  # A code span would make 231 of 2 to the 31st.
             return
         elif child is not None and child.tag == "a" and child.next is None and child.attrs.get("href"):
             self._marked(Span(Mark.LINK, child.attrs["href"] or ""), PhraseWalker._code, child, {})

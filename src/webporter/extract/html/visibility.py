@@ -30,7 +30,7 @@ _PAPER = re.compile(r"background(?:-color)?\s*:([^;]+)")
 # A quick first look.
 _HINT = re.compile(r"none|hidden|collapse|-\d{3}|clip|opacity|font-size|color|scale")
 _LARGEST_FAINT_TEXT = 1500
-_MOST_FADING = 100  # After so many, a page fades everything in. Measuring nested ones would be quadratic.
+_MOST_FADING = 30  # After so many, a page fades everything in. Measuring nested ones would be quadratic.
 _ANIMATION = re.compile(r"translate|transition|animation|will-change|background-clip")
 _HIDING_CLASSES = frozenset({"hidden", "d-none", "is-hidden", "hide", "invisible"})
 _SHOWN_WHEN_WIDE = re.compile(r":(?:block|flex|grid|inline|table|contents)|\bd-(?:sm|md|lg|xl)-(?!none)")

@@ -9,8 +9,7 @@ from selectolax.lexbor import LexborNode
 from webporter.extract.html import code, roles
 from webporter.extract.html.blocks import Layout, Mark, Span
 from webporter.extract.html.cells import CellWalker
-from webporter.extract.html.containers import DEEPEST_DOUBT
-from webporter.extract.html.phrases import ENCLOSURES, MARKS, STRONG
+from webporter.extract.html.phrases import DEEPEST_DOUBT, ENCLOSURES, MARKS, STRONG
 from webporter.extract.html.roles import Role
 from webporter.extract.html.visibility import NEVER_TEXT, Attributes, Sight
 from webporter.extract.markdown import Nest

@@ -1,0 +1,46 @@
+"""What holds of every document and every view of it. For the property tests and the fuzzer."""
+
+from contextlib import suppress
+from dataclasses import replace
+from itertools import pairwise
+
+from webporter.errors import InvalidParams
+from webporter.extract.document import Document
+from webporter.text import visible
+from webporter.views import find, view
+
+
+def check_document(document: Document) -> None:
+    titles = [section.title for section in document.sections]
+    for text in (document.content, document.title, document.author or "", *titles):
+        assert visible(text) == text, f"invisible characters in {text!r}"
+    anchors = [anchor for section in document.sections for anchor in section.anchors]
+    "".join(anchors).encode()  # Or the document could not be stored.
+    assert all(0 <= section.start <= section.end <= len(document.content) for section in document.sections)
+    assert all(first.start <= second.start for first, second in pairwise(document.sections))
+
+
+def check_views(document: Document, max_chars: int, words: str) -> None:
+    ask = view.Ask(max_chars)
+    assert _joined(document, ask) == document.content
+    outline = view.of(document, view.Ask(10**9, outline=True)).content
+    assert _joined(document, replace(ask, outline=True)) == outline
+    parts = {document.content[section.start : section.end] for section in document.sections}
+    with suppress(InvalidParams):
+        assert _joined(document, replace(ask, section=words or "x")) in parts
+    for section in document.sections[:3]:
+        for anchor in section.anchors[:1]:
+            assert _joined(document, replace(ask, fragment=anchor)) in {*parts, document.content}
+    assert len(view.of(document, replace(ask, find=words or "x")).content) <= max_chars
+    for excerpt in find.excerpts(document, words, max_chars):
+        is_pointer = excerpt.start == excerpt.end
+        assert is_pointer or document.content[excerpt.start : excerpt.end].rstrip() in excerpt.text
+
+
+def _joined(document: Document, ask: view.Ask) -> str:
+    pieces = [view.of(document, ask)]
+    while (offset := pieces[-1].next_offset) is not None:
+        assert offset == pieces[-1].offset + len(pieces[-1].content) > pieces[-1].offset
+        pieces.append(view.of(document, replace(ask, offset=offset)))
+    assert all(len(piece.content) <= ask.max_chars for piece in pieces)
+    return "".join(piece.content for piece in pieces)
