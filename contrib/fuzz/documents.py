@@ -1,0 +1,104 @@
+"""Targets for extraction and the views. Only our own errors may escape, and a document keeps its promises."""
+
+import zlib
+from contextlib import suppress
+from itertools import product
+from typing import get_args
+
+from webporter.errors import Error
+from webporter.extract import office, pdf  # noqa: F401 - Only what is imported here is instrumented.
+from webporter.extract.convert import convert
+from webporter.extract.document import Mode, Options, Source
+
+from support import office_files, pages, pdfs, promises
+
+OPTIONS = [Options(*each) for each in product((False, True), (True, False), get_args(Mode))]
+FRAGMENTS = [
+    "<h2 id=a>A <a href=#a>¶</a></h2><dl><dt class=sig id=f>f(x)<dd>x<sup>2</sup> H<sub>2</sub><q>q</q></dl>",
+    "<ol start=3 reversed><li value=9><b>a</b><ul><li><input type=checkbox disabled>b</ul></ol><x-y>z</x-y>",
+    "<table><caption>c<tr><th>a<th colspan=2>b<tr><td rowspan=0><pre>1\n2</pre><td><svg><title>t</svg>",
+    "<table><tr><td class=gutter><pre>1\n2</pre><td><pre class=language-c>a<br>b</pre></table><code>`</code>",
+    "<math display=block><mfrac><mi>a<mn>2</mfrac></math><span class=math>\\(x\\)</span><img alt='] x'>",
+    "<script type=math/tex>x</script><span class=katex><math alttext=y></math></span><textarea>t</textarea>",
+    "<sup><a href=#n>1</a></sup><aside id=n>note</aside><div class=note><td class=icon><i title=T></div>",
+    "<template id=B:0></template>wait<!----><div hidden id=S:0><p>late</div><noscript>Enable JavaScript",
+    "<template shadowrootmode=open><p>s</template><dialog open>d</dialog><details><summary>s</summary>m",
+    "<style>.x{display:none}</style><p class=x>a<p style='opacity:0'>b<span class=sr-only>c</span>&#x200d;",
+    "<div class=post><p class=author>A<p>one</div><div class=post><p class=author>B<blockquote>one</div>",
+    '<script type=application/ld+json>{"@type":"Article","author":{"name":"\\ud83d\\ude00"}}</script>',
+    '<script type=application/ld+json>{"@type":"Article","articleBody":"b","datePublished":"2020-01-02"}',
+    '<meta name=date content="3 May 2020"><base href=/b/><html lang=en_GB><a rel=author href=a>A</a>',
+]
+MARKDOWN = [
+    "needle\n---\ntitle: a\n---\n# One {#one}\n\nA needle.\n\nTwo\n===\n\n```py\n# no\n```\n## `f(x)` ##\n",
+    "-v\n<a id='v'></a>\n### 1.2 -v, --verbose\n| a | b |\n| --- | --- |\n| -v | 重试 |\n> ~~~\n> x\n> ~~~\n",
+    "क\n# [क](a)**\u200d** ب`\u200c`\n- snake_case camelCase\n1. ```\n   x\r\n\r\n",
+]
+PDF_PAGES = [
+    pdfs.lines("1 Title", "A lease keeps the con-", "tainer warm.", "Index . . . . . 3", "• item"),
+    pdfs.lines("if a:", "  b # c", font="Courier") + pdfs.lines("left", x=300),
+    [
+        "BT /Helvetica 9 Tf 0 1 -1 0 99 99 Tm (1 Title) Tj 0 -12 Td [(a) -900 (b)] TJ 3 Tc (c-) ' ET\n",
+        pdfs.IMAGE,
+    ],
+]
+BOOKMARKS = [pdfs.Bookmark("Title", 1, [pdfs.Bookmark("if a", 1)]), pdfs.Bookmark("Index", 1)]
+PACKAGES = [
+    office_files.word(office_files.heading("A", 1), office_files.table({"a": 2}, {"b": 1, "c": 1})),
+    office_files.word(office_files.paragraph("x = 1", "Consolas"), office_files.link("b")),
+    office_files.sheet("S", ["a", "b"], ["1", "|"]),
+    office_files.slide("Title", "A picture"),
+]
+
+
+def check(content_type: str, body: bytes, words: str = "title") -> None:
+    choice = zlib.crc32(body)
+    document = None
+    with suppress(Error):
+        document = convert(Source(pages.URL, content_type, body), OPTIONS[choice % len(OPTIONS)])
+    if document:
+        promises.check_document(document)
+        promises.check_views(document, 1 + choice % 300 + len(document.content) // 50, words)
+
+
+def html(data: bytes) -> None:
+    check("text/html; charset=utf-8", data)
+
+
+def markdown(data: bytes) -> None:
+    """The first line is what the views look for."""
+    words, _, text = data.partition(b"\n")
+    check("text/markdown; charset=utf-8", text, words.decode(errors="replace"))
+
+
+def drawn_pages(data: bytes) -> None:
+    """The file is sound, so that the mutations reach our code and not only PDFium's."""
+    info = {"Producer": "Ghostscript"} if len(data) % 2 else {}
+    check("application/pdf", pdfs.pdf(*data.decode("latin-1").split("\f"), bookmarks=BOOKMARKS, info=info))
+
+
+def file(data: bytes) -> None:
+    check("application/octet-stream", data)
+
+
+def office_parts(data: bytes) -> None:
+    """Names and contents in turn, which get a sound archive."""
+    fields = data.decode(errors="replace").split("\0")
+    parts = {name: part for name, part in zip(fields[::2], fields[1::2], strict=False) if name}
+    file(office_files.zipped(parts))
+
+
+TARGETS = {
+    "html": (html, [page.encode() for part in FRAGMENTS for page in (part, pages.article(part))]),
+    "markdown": (markdown, [text.encode() for text in MARKDOWN]),
+    "pdf-pages": (drawn_pages, ["".join(page).encode() for page in PDF_PAGES]),
+    "pdf-file": (file, [pdfs.pdf(*PDF_PAGES, info={"CreationDate": "D:20200102"}, bookmarks=BOOKMARKS)]),
+    "office-parts": (
+        office_parts,
+        ["\0".join(f"{name}\0{part}" for name, part in each.items()).encode() for each in PACKAGES],
+    ),
+    "office-file": (
+        file,
+        [office_files.zipped(each | office_files.properties("T", "A")) for each in PACKAGES],
+    ),
+}
