@@ -1,9 +1,12 @@
-"""A page as the walk leaves it: blocks of text in order, and the tree of boxes that holds them."""
+"""A page as the walk leaves it: blocks of text in order, and the tree of boxes that holds them.
+
+These form no cycles, and a large page has so many that the garbage collector is told to pass them by.
+"""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from webporter.extract.markdown import Nest
 
@@ -23,7 +26,7 @@ class Mark(IntEnum):
     LOWERED = 11
 
 
-class Span(NamedTuple):
+class Span(Struct, frozen=True, gc=False):
     mark: Mark
     target: str = ""
 
@@ -43,8 +46,7 @@ class Kind(IntEnum):
     TABLE = 5
 
 
-@dataclass(slots=True)
-class Box:
+class Box(Struct, gc=False):
     """An element that holds `blocks[first:end]`."""
 
     tag: str | None
@@ -54,21 +56,18 @@ class Box:
     end: int = 0
 
 
-@dataclass(slots=True)
-class Cell:
+class Cell(Struct, gc=False):
     blocks: list["Block"]
     width: int
     height: int
 
 
-@dataclass(slots=True)
-class Table:
+class Table(Struct):
     rows: list[list[Cell]]
     header_rows: int
 
 
-@dataclass(slots=True)
-class Block:
+class Block(Struct, gc=False):
     """`text` is plain and on one line, except that of code, which is exact."""
 
     kind: Kind
@@ -87,8 +86,7 @@ class Block:
     defined_until: int = 0  # For a term: the block after its definition.
 
 
-@dataclass(slots=True)
-class Layout:
+class Layout(Struct):
     """A box comes after its parent, and the first is the body."""
 
     blocks: list[Block] = field(default_factory=list)
