@@ -12,7 +12,7 @@ from webporter.paths import Paths
 
 
 class Holder:
-    """What the running daemon wrote of itself. For an instant after it starts, nothing."""
+    """What the running daemon wrote of itself. Nothing for an instant at first, or if the disk was full."""
 
     def __init__(self, pid: int | None = None, socket: str | None = None, **_newer_fields: object) -> None:
         self.pid = pid
@@ -47,7 +47,10 @@ def acquire(paths: Paths) -> None:
         os.close(descriptor)
         raise Unavailable(f"a daemon is already running for {paths.data}; `webporter shutdown` ends it")
     os.ftruncate(descriptor, 0)
-    os.pwrite(descriptor, json.dumps({"pid": os.getpid(), "socket": paths.socket}).encode(), 0)
+    try:  # noqa: SIM105  Importing contextlib would slow every command down.
+        os.pwrite(descriptor, json.dumps({"pid": os.getpid(), "socket": paths.socket}).encode(), 0)
+    except OSError:
+        pass  # The disk is full. The lock holds all the same, and reads need no room.
 
 
 def holder(paths: Paths) -> Holder | None:

@@ -6,6 +6,9 @@ import sys
 
 LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 
+_IN_ATTRIB, _IN_MOVE_SELF, _IN_DONT_FOLLOW = 0x4, 0x800, 0x2000000
+_IN_UNLINKED = _IN_ATTRIB | _IN_MOVE_SELF  # While a file is open, its deletion shows only in its link count.
+
 
 def runtime_folder() -> str:
     """Where the default socket lives. It follows from the uid, since MCP hosts drop XDG_RUNTIME_DIR."""
@@ -30,3 +33,55 @@ def limit_memory(size: int) -> None:
         _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
         size = size if ceiling == resource.RLIM_INFINITY else min(size, ceiling)
         resource.setrlimit(resource.RLIMIT_AS, (size, size))
+
+
+def die_at_hang_up(pipe: int) -> None:
+    """End this process once the other end of the pipe has closed. Nothing more may be written to it.
+
+    On Linux the kernel does the killing, so it works even while C code holds the interpreter.
+    """
+    import fcntl
+    import select
+    import signal
+    import threading
+
+    def end_if_closed(patience: float | None) -> None:
+        watch = select.poll()
+        watch.register(pipe, select.POLLIN)
+        if watch.poll(patience):
+            os._exit(0)
+
+    if sys.platform == "darwin":
+        threading.Thread(target=end_if_closed, args=(None,), daemon=True).start()
+    else:
+        fcntl.fcntl(pipe, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
+        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
+        end_if_closed(0)
+
+
+def watch_for_removal(files: list[str]) -> int | None:
+    """A descriptor that turns readable when a file, or a folder or link above it, may have gone.
+
+    None if the system has no such thing to give: macOS, or a user whose inotify quota is used up.
+    """
+    if sys.platform == "darwin":
+        return None
+    import ctypes
+    import errno
+    from pathlib import Path
+
+    libc = ctypes.CDLL(None, use_errno=True)
+    watch: int = libc.inotify_init1(os.O_CLOEXEC | os.O_NONBLOCK)
+    if watch < 0:
+        return None
+    spellings = [Path(spell(file)) for file in files for spell in (os.path.abspath, os.path.realpath)]
+    for path in {step for file in spellings for step in (file, *file.parents)}:
+        # Of a folder, any other event would report its entries too. It cannot be deleted before the file is.
+        events = _IN_MOVE_SELF if os.path.isdir(path) and not os.path.islink(path) else _IN_UNLINKED
+        added = libc.inotify_add_watch(watch, bytes(path), events | _IN_DONT_FOLLOW)
+        # A folder that this user may not even list is not one that they move.
+        if added < 0 and ctypes.get_errno() != errno.EACCES:
+            os.close(watch)
+            return None
+    return watch

@@ -1,4 +1,5 @@
 import asyncio
+import hashlib
 import json
 
 import docker
@@ -38,6 +39,25 @@ def test_a_useless_docker_host_is_unavailable(folder, monkeypatch, host):
         DockerEngine("test").running()
 
 
+def test_a_damaged_context_is_unavailable(folder, monkeypatch):
+    context = folder / "contexts/meta" / hashlib.sha256(b"mine").hexdigest()
+    context.mkdir(parents=True)
+    (context / "meta.json").write_text("{")
+    (folder / "config.json").write_text("{}")
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
+    monkeypatch.setenv("DOCKER_CONFIG", str(folder))
+    monkeypatch.setenv("DOCKER_CONTEXT", "mine")
+    with pytest.raises(Unavailable):
+        DockerEngine("test").running()
+
+
+async def test_the_proxies_in_dockers_own_config_stay_out_of_the_container(engine, folder, make_container):
+    proxies = {"default": {"httpsProxy": "http://me:hunter2@proxy.invalid"}}
+    (folder / "config.json").write_text(json.dumps({"proxies": proxies}))
+    await make_container().ready(unheard)
+    assert "hunter2" not in repr(engine.container)
+
+
 async def test_an_engine_that_comes_back_is_used_again(engine, folder):
     mine = DockerEngine("test")
     await asyncio.to_thread(mine.image_id, IMAGE)
@@ -50,6 +70,7 @@ async def test_an_engine_that_comes_back_is_used_again(engine, folder):
 
 BROKEN_PULLS = {
     "error-in-the-stream": (json.dumps({"error": "no space left"}), "sha256:old", "no space left"),
+    "error-in-detail": (json.dumps({"errorDetail": {"message": "no space"}}), "sha256:old", "no space"),
     "cut-inside-an-event": ('{"status": "Downl', "sha256:old", IMAGE),
     "ends-without-an-image": ('{"status": "Waiting"}', None, "pull"),
 }

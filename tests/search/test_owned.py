@@ -1,11 +1,12 @@
 import asyncio
 
 import pytest
+from aiohttp import web
 
 from webporter.errors import Unavailable
 from webporter.progress import unheard
 from webporter.search.owned import Owned
-from webporter.search.searxng import Unreachable
+from webporter.search.searxng import Silent, Unreachable
 
 from support.instance import until
 
@@ -152,3 +153,45 @@ async def test_an_update_that_crosses_an_idle_stop_leaves_nothing_running(backen
     await backend.update(lambda message: "starting" in message and engine.gates["stop"].set())
     await advance(IDLE)
     await until(lambda: not engine.is_running)
+
+
+async def test_a_stop_that_met_no_engine_is_tried_again(backend, engine, folder, advance, caplog):
+    await use(backend)
+    await engine.close()
+    await advance(IDLE)
+    await until(lambda: "no container engine answers" in caplog.text)
+    await engine.listen(f"{folder}/engine.sock")
+    assert engine.is_running
+    await advance(11)
+    await until(lambda: not engine.is_running)
+
+
+async def test_a_container_that_stays_up_is_watched_once_however_often_it_is_doubted(backend, engine):
+    async def reset(url):
+        raise Unreachable("reset")
+
+    lease = await backend.lease("me", "search", unheard)
+    for _ in range(5):
+        with pytest.raises(Unreachable):
+            await backend.ask(reset, lease, unheard)
+    assert (engine.calls.count("start"), engine.calls.count("wait")) == (1, 1)
+
+
+async def test_a_container_that_hangs_is_replaced_for_the_next_search(backend, engine, upstream, advance):
+    async def hang_until_restarted(request):
+        await until(lambda: "stop" in engine.calls, 1000)
+        return web.Response()
+
+    async def time_out(url):
+        raise Silent("no answer")
+
+    lease = await backend.lease("me", "search", unheard)
+    upstream.site.add("/healthz", hang_until_restarted)
+    with pytest.raises(Silent):
+        await backend.ask(time_out, lease, unheard)
+    probes = len(upstream.site.seen("/healthz"))
+    following = asyncio.create_task(use(backend))
+    await until(lambda: len(upstream.site.seen("/healthz")) > probes)
+    await advance(31)
+    await following
+    assert (engine.calls.count("start"), engine.is_running) == (2, True)

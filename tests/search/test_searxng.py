@@ -69,6 +69,17 @@ async def test_half_an_emoji_does_not_cost_the_search(client, upstream):
     assert (result.title, result.content) == ("whole 😀", "cut ")
 
 
+async def test_a_number_that_only_python_writes_does_not_cost_the_search(client, upstream):
+    upstream.reply = {"results": [{"title": "A place", "latitude": float("nan")}]}
+    assert (await client.search(upstream.url, FORM)).results[0].title == "A place"
+
+
+async def test_the_times_of_hundreds_of_engines_fit_in_the_header(client, site):
+    timings = ", ".join(f"total_{n}_engine {n};dur=1.5, load_{n}_engine {n};dur=1.25" for n in range(345))
+    site.add("/search", '{"results": []}', headers={"Server-Timing": timings})
+    assert len((await client.search(site.url, FORM)).milliseconds) == 345
+
+
 async def test_a_silent_instance_times_out(make_client, upstream):
     upstream.answering.clear()
     with pytest.raises(SearchFailed, match="search_timeout"):

@@ -4,6 +4,7 @@ import pytest
 from aiohttp import web
 
 from webporter.errors import Busy, SearchFailed
+from webporter.progress import unheard
 
 from support.fake_searxng import reply
 from support.instance import until
@@ -50,6 +51,29 @@ async def test_repeated_pauses_share_one_queue_time(search, upstream, gate, adva
     with pytest.raises(Busy):
         await task
     assert (len(upstream.searches), gate.running, gate.waiting) == (2, 0, 0)
+
+
+async def test_a_second_wait_gets_only_what_is_left_of_the_queue_time(search, upstream, gate, advance):
+    throttle(upstream, 20)
+    finished = asyncio.Event()
+
+    async def hog():
+        async with gate.slot("another", unheard):
+            await finished.wait()
+
+    async with gate.slot("another", unheard):
+        task = asyncio.create_task(search())
+        await until(lambda: gate.waiting == 1)
+        other = asyncio.create_task(hog())
+        await until(lambda: gate.waiting == 2)
+        await advance(30)
+    await until(lambda: upstream.searches and gate.waiting == 2)
+    await advance(21)
+    assert (gate.running, task.done()) == (1, False)
+    await advance(10)
+    assert isinstance(task.exception(), Busy)
+    finished.set()
+    await other
 
 
 async def test_a_429_that_names_no_time_fails_and_holds_back_the_rest(search, upstream, gate, advance):

@@ -5,11 +5,11 @@ import logging
 import os
 import resource
 import signal
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 
 from webporter import __version__, lock
-from webporter.daemon import listener, logs, wiring
+from webporter.daemon import listener, logs, reachability, wiring
 from webporter.daemon.server import DRAIN_SECONDS, Server
 from webporter.daemon.startup import Startup
 from webporter.errors import Error
@@ -18,7 +18,6 @@ from webporter.paths import Paths
 log = logging.getLogger(__name__)
 
 _DESCRIPTORS = 16_384  # For every socket's connections, and the sites'.
-_WATCH_SECONDS = 1
 
 
 def run(paths: Paths, log_file: str | None = None, on_ready: Callable[[], None] = lambda: None) -> None:
@@ -39,31 +38,24 @@ def run(paths: Paths, log_file: str | None = None, on_ready: Callable[[], None] 
 
 async def _serve(startup: Startup, on_ready: Callable[[], None]) -> None:
     stopping = asyncio.Event()
+    files = {startup.paths.lock: listener.identity(startup.paths.lock)}
     for signal_number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
     async with AsyncExitStack() as stack:
         methods = await wiring.assemble(stack, startup, stopping)
         server = Server(methods.table, on_close=methods.forget)
         with listener.listening(startup.paths.socket) as socket:
+            if isinstance(address := socket.getsockname(), str):  # An abstract socket has no file to lose.
+                files[address] = listener.identity(address)
             accepting = await server.listen(socket)
-            log.info("webporter %s listens at %s, pid %d", __version__, socket.getsockname(), os.getpid())
-            files = {path: listener.identity(path) for path in (startup.paths.lock, socket.getsockname())}
-            listener.notify_systemd("READY=1")
-            on_ready()
-            await _while_reachable(files, stopping)
+            log.info("webporter %s listens at %s, pid %d", __version__, address, os.getpid())
+            with reachability.watching(files, stopping.set):
+                listener.notify_systemd("READY=1")
+                on_ready()
+                await stopping.wait()
             listener.notify_systemd("STOPPING=1")
             accepting.close()
         await server.drain(DRAIN_SECONDS)
-
-
-async def _while_reachable(files: Mapping[str, object], stopping: asyncio.Event) -> None:
-    """A logout or an `rm -r` can take the socket or the lock away, and then no client could end us."""
-    while not stopping.is_set():
-        if gone := [path for path, identity in files.items() if listener.identity(path) != identity]:
-            log.warning("%s was deleted; making way for a new daemon", gone[0])
-            return
-        with suppress(TimeoutError):
-            await asyncio.wait_for(stopping.wait(), _WATCH_SECONDS)
 
 
 def _raise_descriptor_limit() -> None:

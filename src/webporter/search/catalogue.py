@@ -7,7 +7,6 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from webporter import params
 from webporter.errors import InvalidParams
 from webporter.loose import suggest
 
@@ -27,9 +26,9 @@ class Engine(Struct, frozen=True):
     paging: bool = True
     time_range_support: bool = True
 
-    def supports(self, request: params.Search) -> bool:
+    def supports(self, page: int, time_range: str | None) -> bool:
         """If not, SearXNG skips it without a word."""
-        return (self.paging or request.page == 1) and (self.time_range_support or not request.time_range)
+        return (self.paging or page == 1) and (self.time_range_support or not time_range)
 
 
 class Catalogue(Struct, frozen=True):
@@ -49,8 +48,8 @@ class Catalogue(Struct, frozen=True):
     def members(self, categories: Sequence[str]) -> list[str]:
         return [e.name for e in self.engines if e.enabled and not set(categories).isdisjoint(e.categories)]
 
-    def supporting(self, request: params.Search) -> set[str]:
-        return {engine.name for engine in self.engines if engine.supports(request)}
+    def supporting(self, page: int, time_range: str | None) -> list[str]:
+        return [engine.name for engine in self.engines if engine.supports(page, time_range)]
 
 
 def _respelled(typed: Iterable[str], known: Sequence[str]) -> list[str]:

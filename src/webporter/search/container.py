@@ -1,7 +1,9 @@
 """The SearXNG container's life: pull, start, health, crash and stop."""
 
 import asyncio
+import errno
 import logging
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -42,6 +44,7 @@ class Container:
         self._start: Errand[str] = Errand()
         self._pull: Errand[None] = Errand()
         self._watch: asyncio.Task[None] | None = None  # Exists while the container is known to be healthy.
+        self._endings: dict[Running, asyncio.Task[None]] = {}
         self.running: Running | None = None
         self.on_crash: Callable[[], None] = lambda: None
 
@@ -105,6 +108,7 @@ class Container:
         spec = await self._spec()
         progress("starting SearXNG")
         async with self._transition:
+            await self._stop_if_hung()
             await self._open_relay()
             try:
                 async with asyncio.timeout(self._recipe.startup_timeout):
@@ -128,6 +132,17 @@ class Container:
                     f"cannot offer the proxy to the container in {relay.folder}: {error}; delete that"
                 ) from error
 
+    async def _stop_if_hung(self) -> None:
+        """One that was ready and has since been doubted gets a while to answer, and then a new start."""
+        running = self.running
+        if running and running in self._endings:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(self._recipe.startup_timeout / 2):
+                    if await self._is_healthy(running.url):
+                        return
+            log.warning("SearXNG has stopped answering")
+            await self._stop()
+
     async def _run_until_healthy(self, spec: Spec) -> Running:
         # One that was already dying when it was found deserves a start of its own.
         for _ in range(2 if self.running else 1):
@@ -144,11 +159,20 @@ class Container:
         )
 
     async def _await_crash(self, running: Running) -> None:
-        with suppress(Unavailable):  # An engine that has gone took its containers along.
-            await self._engine.ask(lambda engine: engine.wait(running), timeout=None)
+        # The engine's wait holds a thread and cannot be called off, so the watch after a doubt shares it.
+        if running not in self._endings:
+            self._endings[running] = asyncio.create_task(self._await_end(running))
+        await asyncio.shield(self._endings[running])
         log.warning("SearXNG ended unexpectedly")
         self._watch = self.running = None
         self.on_crash()
+
+    async def _await_end(self, running: Running) -> None:
+        try:
+            with suppress(Unavailable):  # An engine that has gone may have taken its containers along.
+                await self._engine.ask(lambda engine: engine.wait(running), timeout=None)
+        finally:
+            del self._endings[running]
 
     async def _stop(self) -> bool:
         self.doubt()
@@ -174,6 +198,11 @@ class Container:
             settings = await asyncio.to_thread(files.read_settings, recipe.settings_file)
             secret = await asyncio.to_thread(files.read_secret, recipe.secret_file)
         except OSError as error:
+            if error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise Unavailable(
+                    f"cannot write SearXNG's files in {os.path.dirname(recipe.secret_file)}: "
+                    f"{error.strerror}; free some space"
+                ) from error
             raise Unavailable(f"cannot use {error.filename}: {error.strerror}; fix or delete it") from error
         # Docker would quote a secret that it cannot pass on in its error.
         if not (secret and secret.isascii() and secret.isprintable()):

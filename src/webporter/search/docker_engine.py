@@ -57,8 +57,9 @@ class DockerEngine:
         reported = 0.0
         with self._api(f"pull {image}", "check the network and the searxng_image setting") as api:
             for event in api.pull(image, stream=True, decode=True):
-                if "error" in event:
-                    raise DockerException(event["error"])
+                # The API has deprecated the second field, which old engines send alone.
+                if failure := (event.get("errorDetail") or {}).get("message") or event.get("error"):
+                    raise DockerException(failure)
                 if event.get("status") == "Downloading" and (sizes := event.get("progressDetail")):
                     layers[event["id"]] = sizes.get("current", 0), sizes.get("total", 0)
                 if layers and time.monotonic() - reported > 2:
@@ -136,6 +137,7 @@ class DockerEngine:
             },
             entrypoint=_with_sidecar(spec.sidecar, image["Config"]) if spec.sidecar else None,
             ports=[_PORT],
+            use_config_proxy=False,  # Or the SDK adds the proxies of Docker's own config, with passwords.
             host_config=api.create_host_config(
                 port_bindings={_PORT: ("127.0.0.1", spec.port or None)},
                 mounts=[Mount(inner, outer, "bind", read_only=True) for outer, inner in spec.mounts.items()],
@@ -162,7 +164,7 @@ class DockerEngine:
 def _connect() -> docker.APIClient:
     try:
         return docker.from_env(timeout=_CALL_SECONDS).api
-    except (DockerException, OSError, ValueError) as error:  # The last is a malformed DOCKER_HOST.
+    except Exception as error:  # For a damaged context, the SDK raises nothing more particular.
         for url in other_sockets(os.environ):
             with suppress(DockerException):
                 return docker.APIClient(url, timeout=_CALL_SECONDS)

@@ -126,12 +126,7 @@ def _engines(form: Mapping[str, str]) -> list[str]:
     """Like SearXNG, leave out those of the category that would ignore the page or the time range."""
     if "engines" in form:
         return form["engines"].split(",")
-    return [
-        engine.name
-        for engine in _CATALOGUE.engines
-        if (engine.paging or form["pageno"] == "1")
-        and (engine.time_range_support or "time_range" not in form)
-    ]
+    return _CATALOGUE.supporting(int(form["pageno"]), form.get("time_range"))
 
 
 def _options(form: Mapping[str, str]) -> dict[str, object]:

@@ -13,7 +13,7 @@ from webporter.search.backend import Backend
 from webporter.search.container import Container
 from webporter.search.errand import log_failure
 from webporter.search.leases import Kind, Lease, Leases
-from webporter.search.searxng import Unreachable
+from webporter.search.searxng import Silent, Unreachable
 from webporter.search.source import Source
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,8 @@ T = TypeVar("T")
 
 _RESTART_DELAYS = (0.2, 2, 10)
 _CRASH_MEMORY_SECONDS = 300
+# A container outlives its engine under Podman, or Docker's live-restore, so a failed stop is tried again.
+_STOP_DELAYS = (10, 60, 600)
 
 
 class Owned(Backend):
@@ -71,10 +73,13 @@ class Owned(Backend):
         return lease
 
     async def ask(self, question: Callable[[str], Awaitable[T]], lease: Lease, progress: Progress) -> T:
-        with suppress(Unreachable):
+        try:
             return await question(await self._url(lease, progress))
-        # It crashed, or an update replaced it.
-        self._container.doubt()
+        except Silent:
+            self._container.doubt()  # If it hangs, the next search has it replaced.
+            raise
+        except Unreachable:
+            self._container.doubt()  # It crashed, or an update replaced it.
         return await question(await self._url(lease, progress))
 
     async def status(self) -> dict[str, object]:
@@ -125,18 +130,25 @@ class Owned(Backend):
                 self._on_idle()
 
     def _on_idle(self) -> None:
-        self._cancel_idle_timer()
         if self._stop_wanted or self._idle_timeout:
-            delay = 0 if self._stop_wanted else self._idle_timeout
-            self._idle_timer = asyncio.get_running_loop().call_later(
-                delay, lambda: self._begin(self._stop_if_idle())
-            )
+            self._stop_after(0 if self._stop_wanted else self._idle_timeout, *_STOP_DELAYS)
         self._stop_wanted = False
 
-    async def _stop_if_idle(self) -> None:
+    def _stop_after(self, delay: float, *later_delays: float) -> None:
+        self._cancel_idle_timer()
+        self._idle_timer = asyncio.get_running_loop().call_later(
+            delay, lambda: self._begin(self._stop_if_idle(later_delays))
+        )
+
+    async def _stop_if_idle(self, later_delays: Sequence[float]) -> None:
         await self._container.settled()  # A start or a pull outlives the caller that caused it.
-        if not self.leases:
-            await self._container.stop()
+        try:
+            if not self.leases:
+                await self._container.stop()
+        except Unavailable:
+            if later_delays and not self.leases:
+                self._stop_after(*later_delays)
+            raise
 
     def _cancel_idle_timer(self) -> None:
         if self._idle_timer:

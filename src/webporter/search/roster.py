@@ -38,7 +38,7 @@ class Roster:
     def plan(self, catalogue: Catalogue, request: params.Search, out: Mapping[str, str]) -> Plan:
         """`out` holds the engines that must not be asked, each with its reason."""
         wanted = self._wanted(catalogue, request)
-        able = catalogue.supporting(request)
+        able = catalogue.supporting(request.page, request.time_range)
         fit = [name for name in wanted.engines if name in able and name not in out]
         missing = {name: out[name] for name in wanted.engines if name in able and name in out}
         stand_ins: list[str] = []

@@ -9,6 +9,7 @@ import re
 import ssl
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple, TypeVar
 from urllib.parse import unquote_to_bytes
 
@@ -28,6 +29,7 @@ from webporter.text import one_line
 T = TypeVar("T")
 
 _LONGEST_REPLY = 8 << 20
+_LONGEST_HEADER = 64 << 10  # Server-Timing names every engine that was asked, twice.
 _CATALOGUE_SECONDS = 60
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 1, 3600
 _USUAL_PAUSE = 5  # After a 429 that names no time.
@@ -37,6 +39,10 @@ _ENGINE_TIMING = re.compile(r"\btotal_\d+_([^;,]+);dur=(\d{1,9}(?:\.\d+)?)")
 
 class Unreachable(SearchFailed):
     """The connection to the instance failed."""
+
+
+class Silent(SearchFailed):
+    """The instance gave no answer in time."""
 
 
 class _Response(NamedTuple):
@@ -80,6 +86,8 @@ class Searxng:
             connector=aiohttp.TCPConnector(ssl=tls, resolver=self._resolver, force_close=True),
             headers={"User-Agent": user_agent},
             cookie_jar=aiohttp.DummyCookieJar(),
+            timeout=aiohttp.ClientTimeout(total=None),  # Its default would cut a longer search_timeout short.
+            max_field_size=_LONGEST_HEADER,
         )
 
     async def aclose(self) -> None:
@@ -108,13 +116,13 @@ class Searxng:
 
     async def search(self, instance: str, form: Mapping[str, str]) -> Reply:
         response = await self._request(instance, "search", form)
-        reply = _decoded(Reply, response, instance, "search")
+        reply = await _decoded(Reply, response, instance, "search")
         timings = _ENGINE_TIMING.findall(response.headers.get("Server-Timing", ""))
         reply.milliseconds = {name: float(duration) for name, duration in timings}
         return reply
 
     async def _fetch_catalogue(self, instance: str) -> Catalogue:
-        catalogue = _decoded(Catalogue, await self._request(instance, "config"), instance, "config")
+        catalogue = await _decoded(Catalogue, await self._request(instance, "config"), instance, "config")
         self._catalogues[instance] = (time.monotonic() + _CATALOGUE_SECONDS, catalogue)
         return catalogue
 
@@ -144,7 +152,7 @@ class Searxng:
                         raise SearchFailed(f"{shown(instance)} sent too long a reply; check searxng_url")
                 return _Response(response.status, response.headers, bytes(body))
         except TimeoutError as error:
-            raise SearchFailed(
+            raise Silent(
                 f"{subject} gave no answer in {self._timeout:g} s; try again, or raise "
                 "the search_timeout setting"
             ) from error
@@ -153,17 +161,23 @@ class Searxng:
             raise Unreachable(f"cannot reach {subject}: {cause} (`webporter doctor`)") from error
 
 
-def _decoded(shape: type[T], response: _Response, instance: str, path: str) -> T:
+async def _decoded(shape: type[T], response: _Response, instance: str, path: str) -> T:
     if response.status != 200:
         raise _refusal(instance, response)
     try:
-        # An engine may cut a snippet inside an emoji, and msgspec refuses the half that is left.
-        whole = json.dumps(json.loads(response.body), ensure_ascii=False).encode(errors="ignore")
-        return msgspec.json.decode(whole, type=shape)
+        return await asyncio.to_thread(_parse, shape, response.body)
     except (ValueError, RecursionError) as error:
         raise SearchFailed(
             f"{shown(instance)}/{path} did not answer as SearXNG does ({error}); check searxng_url"
         ) from error
+
+
+def _parse(shape: type[T], body: bytes) -> T:
+    with suppress(msgspec.DecodeError):
+        return msgspec.json.decode(body, type=shape)
+    # SearXNG writes with Python's json, which lets through NaN, and the half of an emoji that an engine cut.
+    loose = json.loads(body, parse_constant=lambda _: None)
+    return msgspec.json.decode(json.dumps(loose, ensure_ascii=False).encode(errors="ignore"), type=shape)
 
 
 def _fault_of_proxy(error: aiohttp.ClientError) -> str | None:

@@ -61,10 +61,10 @@ class Visit:
 
     async def take_turn(self, question: Callable[[str], Awaitable[T]]) -> T:
         """A 429 stops everyone for as long as it asks, and is then tried again if the queue time allows."""
-        now = asyncio.get_running_loop().time
-        deadline = now() + self._queue_timeout
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + self._queue_timeout
         refusal: Throttled | None = None
-        while refusal is None or now() + refusal.seconds < deadline:
+        while refusal is None or loop.time() + refusal.seconds < deadline:
             try:
                 # The gate would give a second wait the whole queue time again.
                 async with (
