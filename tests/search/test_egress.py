@@ -4,13 +4,17 @@ import os
 import pytest
 import yaml
 
+from webporter import loose
 from webporter.daemon import config, wiring
+from webporter.daemon.settings import Settings
 from webporter.errors import Unavailable
 from webporter.paths import Paths
+from webporter.progress import unheard
 from webporter.search import files
 from webporter.search.relay import Relay
 from webporter.search.spec import Spec
 
+from support.certificates import saved
 from support.instance import until
 
 
@@ -75,3 +79,15 @@ async def test_the_relay_carries_bytes_until_it_is_closed(folder, proxy, site):
         writer.close()
     with pytest.raises((ConnectionRefusedError, FileNotFoundError)):
         await asyncio.open_unix_connection(f"{folder}/relay/sock")
+
+
+async def test_another_password_or_authority_makes_another_container(engine, client, folder):
+    usual = {"proxy": "me:hunter2@127.0.0.1:3128", "ca_file": str(saved(folder / "ca.pem"))}
+    paths, created = Paths({"WEBPORTER_DATA_DIR": str(folder)}), []
+    for change in ({}, {}, {"proxy": "me:another@127.0.0.1:3128"}, {"ca_file": ""}):
+        usual |= change
+        container = wiring.make_container(loose.build(Settings, usual), paths, client)
+        await container.ready(unheard)
+        await container.close()
+        created.append(engine.calls.count("create"))
+    assert created == [1, 1, 2, 3]

@@ -225,11 +225,3 @@ async def test_the_container_gets_a_loopback_proxy_and_the_ca(
     await instance.stop(signal.SIGKILL)
     assert await search("adopted") == ["Behind the proxy"]
     assert life(await containers.only()) == life(first)
-
-    seen = {first["Id"]}
-    for change in ({"proxy": f"me:another@{proxy.address}"}, {"ca_file": None}):
-        await instance.stop()
-        instance.set(**change)
-        await (await instance.rpc()).call("backend.up")
-        seen.add((await containers.only())["Id"])
-    assert len(seen) == 3

@@ -71,9 +71,9 @@ class FakeEngine:
         return {"ApiVersion": "1.41"}
 
     async def _image(self, request):
-        return (
-            {"Id": self.image} if self.image else web.json_response({"message": "No such image"}, status=404)
-        )
+        if self.image is None:
+            return web.json_response({"message": "No such image"}, status=404)
+        return {"Id": self.image, "Config": {"Cmd": ["serve"]}}
 
     async def _pull(self, request):
         self.image = self.pulled_image

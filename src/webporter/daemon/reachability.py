@@ -19,6 +19,7 @@ def watching(files: Mapping[str, object], on_loss: Callable[[], None]) -> Iterat
     """`files` holds each path's `identity`. They are polled only where the system cannot tell of a change."""
     loop = asyncio.get_running_loop()
     watch = system.watch_for_removal(list(files))
+    next_look: asyncio.Handle
 
     def look() -> None:
         nonlocal next_look

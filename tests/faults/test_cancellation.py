@@ -1,0 +1,237 @@
+"""A request is cancelled at its first await, the next at its second, and so on until one gets through.
+
+The daemon's parts run in this process, with one of everything, so that whatever is not given back stalls the
+request that follows.
+"""
+
+import asyncio
+import gc
+import itertools
+import os
+import types
+import weakref
+from contextlib import AsyncExitStack
+from contextvars import ContextVar
+
+import pytest
+from aiohttp import web
+from faults import processes
+
+from webporter import params
+from webporter.daemon import wiring
+from webporter.daemon.rpc import Caller
+from webporter.daemon.startup import Startup
+from webporter.net.resolver import Resolver
+from webporter.paths import Paths
+from webporter.progress import unheard
+from webporter.search.searxng import Searxng
+
+from support.fake_searxng import reply
+from support.instance import until
+from support.site import PUBLIC, article
+
+_tripwire = ContextVar("tripwire", default=None)
+
+
+class Tripwire:
+    """Runs a request, and cancels it when it, or any task that it made, suspends for the nth time."""
+
+    def __init__(self, request, nth):
+        self._left = nth
+        self.tasks = weakref.WeakSet()
+        self.went_out = False
+        token = _tripwire.set(self)
+        self.request = asyncio.create_task(request)
+        _tripwire.reset(token)
+
+    @staticmethod
+    def make_task(loop, coroutine, **options):
+        if (wire := _tripwire.get()) is None:
+            return asyncio.Task(coroutine, loop=loop, **options)
+        wire.tasks.add(task := asyncio.Task(wire._run(coroutine), loop=loop, **options))
+        task.add_done_callback(lambda _: coroutine.close())  # It may never have begun.
+        return task
+
+    async def _run(self, coroutine):
+        return await self._step_through(coroutine)
+
+    @types.coroutine
+    def _step_through(self, coroutine):
+        resume, value = coroutine.send, None
+        while True:
+            try:
+                awaited = resume(value)
+            except StopIteration as end:
+                return end.value
+            self._left -= 1
+            if self._left == 0:
+                self.request.cancel()
+            try:
+                resume, value = coroutine.send, (yield awaited)
+            except BaseException as error:
+                resume, value = coroutine.throw, error
+
+    @property
+    def has_tripped(self):
+        return self._left <= 0 and self.request.cancelling()
+
+
+class Daemon:
+    """Its methods, called as an opened session."""
+
+    def __init__(self, methods, sites):
+        self._table = methods.table
+        self._sites = sites
+        self._session = "operator"
+        self._locks = [o for o in gc.get_objects() if type(o) in (asyncio.Lock, asyncio.Semaphore)]
+
+    async def call(self, method, request=None):
+        caller = Caller(self._session, unheard, types.SimpleNamespace(name="connection"))
+        return await self._table[method].handler(request or params.Params(), caller)
+
+    async def open_session(self):
+        self._session = (await self.call("session.open", params.OpenSession(policy="off"))).id
+
+    async def spent(self):
+        [mine] = [state for state in (await self.call("session.list")).sessions if state.id == self._session]
+        return mine.reads + mine.searches
+
+    async def holdings(self):
+        status = await self.call("status")  # Which takes a turn at the database.
+        return status["leases"], status["queue"], list(map(_state, self._locks))
+
+    async def cancel_everywhere(self, method, request_for, check, *, twin=False, between=None):
+        """Return the number of awaits. `request_for` and `check` take the number of the round."""
+        check(0, await self.call(method, request_for(0)))
+        at_rest, tasks = await self.holdings(), weakref.WeakSet()
+        for nth in itertools.count(1):
+            if between:
+                await between()
+            spent = await self.spent()
+            wire = Tripwire(self.call(method, request_for(nth)), nth)
+            async with asyncio.timeout(30):
+                if twin:
+                    check(nth, await asyncio.create_task(self.call(method, request_for(nth))))
+                await asyncio.wait([wire.request])
+                if not wire.has_tripped:
+                    check(nth, wire.request.result())
+                    break
+                assert wire.request.cancelled(), f"await {nth} swallowed the cancellation"
+                assert await self.spent() - spent == (twin or wire.went_out), f"await {nth}"
+                check(nth, await self.call(method, request_for(nth)))
+                if between:
+                    await between()
+                await until(lambda wire=wire: all(task.done() for task in wire.tasks))
+                assert await self.holdings() == at_rest, f"await {nth}"
+            tasks |= wire.tasks
+            del wire.request  # Timers and pooled connections keep the wire, with their context.
+        await until(lambda: all(processes.connections_to(site.port) <= 1 for site in self._sites))
+        await until(lambda: len(processes.workers(os.getpid())) <= 2)
+        gc.collect()
+        assert not tasks, "something still holds the tasks of cancelled requests"
+        return nth - 1
+
+
+def _state(lock):
+    return repr(lock).partition("[")[2]
+
+
+@pytest.fixture
+async def start(instance, site, private_site, request, monkeypatch):
+    def note_going_out(owner, name):
+        def noted(*args, original=getattr(owner, name)):  # noqa: B008
+            if wire := _tripwire.get():
+                wire.went_out = True
+            return original(*args)
+
+        monkeypatch.setattr(owner, name, noted)
+
+    note_going_out(Resolver, "resolve")
+    note_going_out(Searxng, "search")
+    asyncio.get_running_loop().set_task_factory(Tripwire.make_task)
+    async with AsyncExitStack() as stack:
+
+        async def start():
+            instance.set(host_concurrency=1, search_concurrency=1, robots_ttl=0)
+            request.getfixturevalue("inside")
+            methods = await wiring.assemble(stack, Startup.read(Paths()), asyncio.Event())
+            daemon = Daemon(methods, [site, private_site])
+            await daemon.open_session()
+            return daemon
+
+        yield start
+
+
+@pytest.fixture
+def page_url(site, dns):
+    """The URL of a numbered page, behind a name, a robots.txt and a redirect."""
+
+    async def redirect(request):
+        return web.Response(status=302, headers={"Location": f"/page?{request.query_string}"})
+
+    async def page(request):
+        return web.Response(text=article(title=f"Page {request.query['n']}"), content_type="text/html")
+
+    dns.ttl = 3600
+    dns.add("docs.test", PUBLIC)
+    site.add("/robots.txt", "User-agent: *\nDisallow: /private", "text/plain")
+    site.add("/moved", redirect)
+    site.add("/page", page)
+    return lambda number: f"http://docs.test:{site.port}/moved?n={number}"
+
+
+@pytest.fixture
+def echo(searxng):
+    searxng.reply = lambda form: reply(f"https://docs.example/{form['q']}")
+
+
+def is_page(number, page):
+    assert page.title == f"Page {number}"
+
+
+def is_found(number, found):
+    assert [hit.url for hit in found.results] == [f"https://docs.example/q{number}"]
+
+
+@pytest.mark.parametrize("twin", [False, True], ids=["alone", "with-a-twin"])
+async def test_a_read_of_a_new_page(start, searxng, page_url, twin):
+    daemon = await start()
+    awaits = await daemon.cancel_everywhere(
+        "read", lambda n: params.Read(url=page_url(n)), is_page, twin=twin
+    )
+    assert awaits > 15
+
+
+async def test_a_view_of_a_cached_page(start, searxng, page_url, site):
+    daemon = await start()
+    request = params.Read(url=page_url(0), find="lease")
+    assert await daemon.cancel_everywhere("read", lambda _: request, lambda _, page: is_page(0, page))
+    assert len(site.seen("/page")) == 1
+
+
+@pytest.mark.parametrize("twin", [False, True], ids=["alone", "with-a-twin"])
+async def test_a_new_search(start, echo, twin):
+    daemon = await start()
+    awaits = await daemon.cancel_everywhere(
+        "search", lambda n: params.Search(query=f"q{n}"), is_found, twin=twin
+    )
+    assert awaits > 8
+
+
+async def test_a_cached_search(start, echo, searxng):
+    daemon = await start()
+    request = params.Search(query="q0")
+    assert await daemon.cancel_everywhere("search", lambda _: request, lambda _, found: is_found(0, found))
+    assert len(searxng.searches) == 1
+
+
+async def test_a_search_that_starts_the_container(engine, start, echo):
+    async def stop():
+        assert (await daemon.call("backend.stop", params.Stop()))["leases"] == []
+        assert not engine.is_running
+
+    daemon = await start()
+    awaits = await daemon.cancel_everywhere(
+        "search", lambda n: params.Search(query=f"q{n}"), is_found, between=stop
+    )
+    assert awaits > 12
