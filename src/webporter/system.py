@@ -35,31 +35,6 @@ def limit_memory(size: int) -> None:
         resource.setrlimit(resource.RLIMIT_AS, (size, size))
 
 
-def die_at_hang_up(pipe: int) -> None:
-    """End this process once the other end of the pipe has closed. Nothing more may be written to it.
-
-    On Linux the kernel does the killing, so it works even while C code holds the interpreter.
-    """
-    import fcntl
-    import select
-    import signal
-    import threading
-
-    def end_if_closed(patience: float | None) -> None:
-        watch = select.poll()
-        watch.register(pipe, select.POLLIN)
-        if watch.poll(patience):
-            os._exit(0)
-
-    if sys.platform == "darwin":
-        threading.Thread(target=end_if_closed, args=(None,), daemon=True).start()
-    else:
-        fcntl.fcntl(pipe, fcntl.F_SETOWN, os.getpid())
-        fcntl.fcntl(pipe, fcntl.F_SETSIG, signal.SIGKILL)
-        fcntl.fcntl(pipe, fcntl.F_SETFL, os.O_ASYNC)
-        end_if_closed(0)
-
-
 def watch_for_removal(files: list[str]) -> int | None:
     """A descriptor that turns readable when a file, or a folder or link above it, may have gone.
 
