@@ -37,7 +37,6 @@ def configure(folder: str, web: Web) -> None:
         "allow_networks": web.NETWORK,
         "allow_ports": "*",
         "cache_max_bytes": CACHE_BYTES,
-        "read_timeout": 15,
         "search_timeout": 3,
         "search_concurrency": 8,
         "search_rate": 0,

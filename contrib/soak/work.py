@@ -25,7 +25,7 @@ class Work:
         self._unused = itertools.count(_POPULAR)
 
     def for_anyone(self) -> Job:
-        [make] = self.chance.choices([self.read, self.search, self.treacherous_read], [75, 24, 1])
+        [make] = self.chance.choices([self.read, self.search, self.treacherous_read], [150, 49, 1])
         return make()
 
     def for_the_operator(self) -> Job:
