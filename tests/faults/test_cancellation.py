@@ -30,6 +30,9 @@ from support.fake_searxng import reply
 from support.instance import until
 from support.site import PUBLIC, article
 
+RIVAL = "rival"  # Its answer is late, so that the request has to wait in line.
+COMPANY = [None, "with-a-twin", "behind-a-rival"]
+
 _tripwire = ContextVar("tripwire", default=None)
 
 
@@ -100,27 +103,35 @@ class Daemon:
         status = await self.call("status")  # Which takes a turn at the database.
         return status["leases"], status["queue"], list(map(_state, self._locks))
 
-    async def cancel_everywhere(self, method, request_for, check, *, twin=False, between=None):
-        """Return the number of awaits. `request_for` and `check` take the number of the round."""
-        check(0, await self.call(method, request_for(0)))
+    async def cancel_everywhere(self, method, request_for, check, *, company=None, before=None, after=None):
+        """Return the number of awaits. `request_for`, `check` and `before` take the number of the round."""
+
+        async def get_through(number):
+            check(number, await self.call(method, request_for(number)))
+
+        await get_through(0)
         at_rest, tasks = await self.holdings(), weakref.WeakSet()
         for nth in itertools.count(1):
-            if between:
-                await between()
+            if before:
+                await before(nth)
             spent = await self.spent()
-            wire = Tripwire(self.call(method, request_for(nth)), nth)
             async with asyncio.timeout(30):
-                if twin:
-                    check(nth, await asyncio.create_task(self.call(method, request_for(nth))))
-                await asyncio.wait([wire.request])
+                async with asyncio.TaskGroup() as group:
+                    if company == "behind-a-rival":
+                        group.create_task(get_through(f"{RIVAL}{nth}"))
+                    wire = Tripwire(self.call(method, request_for(nth)), nth)
+                    if company == "with-a-twin":
+                        group.create_task(get_through(nth))
+                    await asyncio.wait([wire.request])
                 if not wire.has_tripped:
                     check(nth, wire.request.result())
                     break
                 assert wire.request.cancelled(), f"await {nth} swallowed the cancellation"
-                assert await self.spent() - spent == (twin or wire.went_out), f"await {nth}"
-                check(nth, await self.call(method, request_for(nth)))
-                if between:
-                    await between()
+                owed = 1 if company == "with-a-twin" else wire.went_out + bool(company)
+                assert await self.spent() - spent == owed, f"await {nth}"
+                await get_through(nth)
+                if after:
+                    await after()
                 await until(lambda wire=wire: all(task.done() for task in wire.tasks))
                 assert await self.holdings() == at_rest, f"await {nth}"
             tasks |= wire.tasks
@@ -170,6 +181,7 @@ def page_url(site, dns):
         return web.Response(status=302, headers={"Location": f"/page?{request.query_string}"})
 
     async def page(request):
+        await lag_for(request.query["n"])
         return web.Response(text=article(title=f"Page {request.query['n']}"), content_type="text/html")
 
     dns.ttl = 3600
@@ -182,7 +194,15 @@ def page_url(site, dns):
 
 @pytest.fixture
 def echo(searxng):
-    searxng.reply = lambda form: reply(f"https://docs.example/{form['q']}")
+    async def answer(request):
+        await lag_for(query := (await request.post())["q"])
+        return web.json_response(reply(f"https://docs.example/{query}"))
+
+    searxng.site.add("/search", answer)
+
+
+async def lag_for(name):
+    await asyncio.sleep(0.02 if RIVAL in name else 0)
 
 
 def is_page(number, page):
@@ -193,13 +213,24 @@ def is_found(number, found):
     assert [hit.url for hit in found.results] == [f"https://docs.example/q{number}"]
 
 
-@pytest.mark.parametrize("twin", [False, True], ids=["alone", "with-a-twin"])
-async def test_a_read_of_a_new_page(start, searxng, page_url, twin):
+@pytest.mark.parametrize("company", COMPANY)
+async def test_a_read_of_a_new_page(start, searxng, page_url, company):
     daemon = await start()
     awaits = await daemon.cancel_everywhere(
-        "read", lambda n: params.Read(url=page_url(n)), is_page, twin=twin
+        "read", lambda n: params.Read(url=page_url(n)), is_page, company=company
     )
     assert awaits > 15
+
+
+async def test_a_read_of_a_stored_page_with_other_options(start, searxng, page_url):
+    async def store(number):
+        await daemon.call("read", params.Read(url=page_url(number)))
+
+    daemon = await start()
+    awaits = await daemon.cancel_everywhere(
+        "read", lambda n: params.Read(url=page_url(n), links=True), is_page, before=store
+    )
+    assert awaits > 3
 
 
 async def test_a_view_of_a_cached_page(start, searxng, page_url, site):
@@ -209,11 +240,11 @@ async def test_a_view_of_a_cached_page(start, searxng, page_url, site):
     assert len(site.seen("/page")) == 1
 
 
-@pytest.mark.parametrize("twin", [False, True], ids=["alone", "with-a-twin"])
-async def test_a_new_search(start, echo, twin):
+@pytest.mark.parametrize("company", COMPANY)
+async def test_a_new_search(start, echo, company):
     daemon = await start()
     awaits = await daemon.cancel_everywhere(
-        "search", lambda n: params.Search(query=f"q{n}"), is_found, twin=twin
+        "search", lambda n: params.Search(query=f"q{n}"), is_found, company=company
     )
     assert awaits > 8
 
@@ -232,6 +263,6 @@ async def test_a_search_that_starts_the_container(engine, start, echo):
 
     daemon = await start()
     awaits = await daemon.cancel_everywhere(
-        "search", lambda n: params.Search(query=f"q{n}"), is_found, between=stop
+        "search", lambda n: params.Search(query=f"q{n}"), is_found, before=lambda _: stop(), after=stop
     )
     assert awaits > 12

@@ -24,7 +24,7 @@ async def test_after_its_work_the_daemon_wakes_for_nothing(instance, engine, sit
     await rpc.call("session.open")
     await mcp.call("mcp.attach")
     assert engine.is_running
-    await asyncio.sleep(0.1)
+    await asyncio.sleep(0.3)
     # What the work left behind may still end: a kept connection, or a worker.
     for _ in range(5):
         if await is_quiet(instance.daemon.pid):

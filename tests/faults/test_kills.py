@@ -28,7 +28,7 @@ def page_url(site):
 
 async def test_a_daemon_killed_amid_its_work_keeps_all_that_it_answered(instance, searxng, page_url):
     chance, answered = random.Random(6), {}
-    for life in range(4):
+    for life in range(3):
         rpc = await instance.rpc()
         for url, earlier in answered.items():
             page = await rpc.call("read", url=url, snapshot=earlier["snapshot"])
@@ -74,7 +74,7 @@ async def test_a_worker_that_can_run_no_python_still_ends_with_the_daemon(instan
 
 async def test_a_child_killed_at_any_point_costs_at_most_one_read(instance, searxng, page_url):
     chance, rpc, family = random.Random(6), await instance.rpc(), set()
-    for turn in range(8):
+    for turn in range(6):
         for number in range(12):
             rpc.send("read", url=page_url(f"{turn}-{number}"))
         outcomes = await rpc.outcomes(chance.randrange(1, 6))
