@@ -52,7 +52,11 @@ class Permit:
             )
         self._is_charged = True
         budget.spent += 1
-        await self.save()
+        try:
+            await self.save()
+        except BaseException:
+            await self.refund()
+            raise
 
     async def refund(self) -> None:
         """For a request that did not go out after all."""
