@@ -13,8 +13,8 @@ from markdown_it import MarkdownIt
 from webporter.errors import Challenge, NeedsJavascript
 from webporter.extract.document import Mode
 
-from support.pages import CLOSING, OPENING, article, extract, fences
 from support.invariants import check_document, check_views
+from support.pages import CLOSING, OPENING, article, extract, fences
 
 quick = settings(
     derandomize=True, database=None, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
