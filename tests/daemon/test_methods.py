@@ -5,10 +5,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from webporter.daemon import wiring
 from webporter.daemon.listener import listening
 from webporter.daemon.server import Server
 from webporter.daemon.startup import Startup
+from webporter.daemon.wiring.whole import assemble
 from webporter.errors import EnginesBlocked
 from webporter.paths import setting_variables
 
@@ -28,7 +28,7 @@ async def rpc(inside, site, monkeypatch):
     """The whole daemon in this process, with `site` as its external SearXNG."""
     monkeypatch.setenv("WEBPORTER_SEARXNG_URL", site.url)
     async with AsyncExitStack() as stack:
-        methods = await wiring.assemble(stack, Startup.read(inside.paths), asyncio.Event())
+        methods = await assemble(stack, Startup.read(inside.paths), asyncio.Event())
         server = Server(methods.table, methods.forget)
         stack.push_async_callback(server.drain, 0)
         stack.callback((await server.listen(stack.enter_context(listening(inside.paths.socket)))).close)

@@ -18,9 +18,9 @@ from aiohttp import web
 from faults import processes
 
 from webporter import params
-from webporter.daemon import wiring
 from webporter.daemon.rpc import Caller
 from webporter.daemon.startup import Startup
+from webporter.daemon.wiring.whole import assemble
 from webporter.net.resolver import Resolver
 from webporter.paths import Paths
 from webporter.progress import unheard
@@ -165,7 +165,7 @@ async def start(instance, site, private_site, request, monkeypatch):
         async def start():
             instance.set(host_concurrency=1, search_concurrency=1, robots_ttl=0)
             request.getfixturevalue("inside")
-            methods = await wiring.assemble(stack, Startup.read(Paths()), asyncio.Event())
+            methods = await assemble(stack, Startup.read(Paths()), asyncio.Event())
             daemon = Daemon(methods, [site, private_site])
             await daemon.open_session()
             return daemon

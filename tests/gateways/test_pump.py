@@ -103,8 +103,8 @@ async def test_the_end_of_its_input_or_of_its_host(host, instance, site, stuck):
     await instance.start()
     assert "pydantic" not in libraries(instance.daemon.pid), "the SDK waits for its first user"
 
-    # A script's answers still come, whole, however large. Its last line has no end.
-    body = "é and more\n" * 100_000
+    # A script's answers still come whole, though larger than a pipe holds. Its last line has no end.
+    body = "é and more\n" * 18_000
     big = ("tools/call", reading(site.add("/big", body, "text/plain; charset=utf-8"), max_chars=2_000_000))
     pump = await asyncio.create_subprocess_exec(*COMMAND, "mcp", env=instance.env, stdin=PIPE, stdout=PIPE)
     output, _ = await pump.communicate(lines(big, *[("tools/list", {})] * 600))

@@ -3,8 +3,9 @@ from contextlib import AsyncExitStack
 import pytest
 
 from webporter import loose, params
-from webporter.daemon import wiring
 from webporter.daemon.settings import Settings
+from webporter.daemon.wiring.network import tls_context
+from webporter.daemon.wiring.reading import make_reader
 from webporter.domains import DomainLists
 from webporter.permit import Budget, Permit
 from webporter.search.external import External
@@ -24,8 +25,8 @@ async def make_read(dns, tmp_path):
             settings = loose.build(Settings, usual | overrides)
             database = await Database.open(str(tmp_path / "cache.sqlite3"), settings.cache_max_bytes)
             stack.push_async_callback(database.close)
-            tls, backend = wiring.tls_context(settings), External(settings.searxng_url, searxng=None)
-            reader = wiring.make_reader(stack, settings, tls, Snapshots(database), backend)
+            tls, backend = tls_context(settings), External(settings.searxng_url, searxng=None)
+            reader = make_reader(stack, settings, tls, Snapshots(database), backend)
 
             async def read(url, **options):
                 return await reader.read(params.Read(url=url, **options), Permit("test", Budget("reads")))

@@ -7,7 +7,7 @@ import pytest
 from aiohttp import web
 from read import chores
 
-from webporter.daemon import wiring
+from webporter.daemon.wiring import reading
 from webporter.errors import HttpStatus, InvalidParams, Timeout, UnsafeUrl, UnsupportedType
 from webporter.read import jobs
 
@@ -210,7 +210,7 @@ async def test_the_deadline_covers_extraction_and_kills_its_worker(make_read, si
 
 
 async def test_a_silent_robots_txt_does_not_cost_the_page(make_read, site, monkeypatch):
-    monkeypatch.setattr(wiring, "_ROBOTS_SECONDS", 0.05)
+    monkeypatch.setattr(reading, "_ROBOTS_SECONDS", 0.05)
     site.add("/robots.txt", Held())
     read = await make_read(host_concurrency=1)
     assert (await read(site.add("/", "page", "text/plain"))).content == "page"

@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 from webporter import loose
-from webporter.daemon import config, wiring
+from webporter.daemon import config
 from webporter.daemon.settings import Settings
+from webporter.daemon.wiring.searching import make_container, make_egress
 from webporter.errors import Unavailable
 from webporter.paths import Paths
 from webporter.progress import unheard
@@ -20,7 +21,7 @@ from support.instance import until
 
 def fitted(settings=files.SETTINGS, **variables):
     chosen = config.load(os.devnull, {f"WEBPORTER_{name.upper()}": text for name, text in variables.items()})
-    egress = wiring.make_egress(chosen, Paths({"WEBPORTER_DATA_DIR": "/data"}))
+    egress = make_egress(chosen, Paths({"WEBPORTER_DATA_DIR": "/data"}))
     return egress.fit(Spec("image", 0, {"settings.yml": settings.encode()}, "secret"))
 
 
@@ -86,7 +87,7 @@ async def test_another_password_or_authority_makes_another_container(engine, cli
     paths, created = Paths({"WEBPORTER_DATA_DIR": str(folder)}), []
     for change in ({}, {}, {"proxy": "me:another@127.0.0.1:3128"}, {"ca_file": ""}):
         usual |= change
-        container = wiring.make_container(loose.build(Settings, usual), paths, client)
+        container = make_container(loose.build(Settings, usual), paths, client)
         await container.ready(unheard)
         await container.close()
         created.append(engine.calls.count("create"))

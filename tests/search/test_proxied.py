@@ -6,7 +6,9 @@ from contextlib import aclosing
 import pytest
 from ddgs.engines import ENGINES
 
-from webporter.daemon import config, wiring
+from webporter.daemon import config
+from webporter.daemon.wiring.network import tls_context
+from webporter.daemon.wiring.searching import make_embedded, make_searxng
 from webporter.errors import SearchFailed
 from webporter.paths import Paths
 
@@ -33,7 +35,7 @@ def settings(proxy, dns, tmp_path):
 
 
 async def search(settings, instance):
-    async with aclosing(wiring.make_searxng(settings, wiring.tls_context(settings))) as searxng:
+    async with aclosing(make_searxng(settings, tls_context(settings))) as searxng:
         return await searxng.search(instance, {"q": "lease"})
 
 
@@ -78,9 +80,7 @@ async def test_the_embedded_backend_gets_the_proxy_and_the_ca(
     monkeypatch.setattr(ENGINES["text"]["duckduckgo"], "search_url", f"https://far.test:{site.port}/")
     found = []
     for ca_file in (str(tmp_path / "ca.pem"), ""):
-        backend = wiring.make_embedded(
-            settings(ca_file=ca_file), Paths({"WEBPORTER_DATA_DIR": str(tmp_path)})
-        )
+        backend = make_embedded(settings(ca_file=ca_file), Paths({"WEBPORTER_DATA_DIR": str(tmp_path)}))
         answer = await backend.source.search("", {"q": "lease", "engines": "duckduckgo web", "pageno": "1"})
         found.append([result.url for result in answer.results])
         await backend.close()

@@ -3,10 +3,10 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from webporter.daemon import wiring
 from webporter.daemon.listener import listening
 from webporter.daemon.server import Server
 from webporter.daemon.startup import Startup
+from webporter.daemon.wiring.whole import assemble
 
 from support.fake_searxng import FakeSearxng
 from support.site import PUBLIC
@@ -37,7 +37,7 @@ async def start(inside, searxng, monkeypatch):
             await stack.aclose()
             for name, value in {"searxng_url": searxng.url, **settings}.items():
                 monkeypatch.setenv(f"WEBPORTER_{name.upper()}", str(value))
-            methods = await wiring.assemble(stack, Startup.read(inside.paths), asyncio.Event())
+            methods = await assemble(stack, Startup.read(inside.paths), asyncio.Event())
             server = Server(methods.table, methods.forget)
             stack.push_async_callback(server.drain, 0)
             stack.callback((await server.listen(stack.enter_context(listening(inside.paths.socket)))).close)

@@ -177,3 +177,22 @@ async def test_a_killed_daemon_forgets_nothing_of_an_opened_session(instance, se
     assert await agent.outcome("read", url=hit, snapshot=snapshot) == "ok"
     outcomes = [await agent.outcome("read", url=url) for url in (given, site.url, "https://other.test/")]
     assert outcomes == ["ok", "unvouched_url", "domain_refused"]
+
+
+async def test_a_shutdown_drains_the_doors_along_with_the_main_socket(instance, site):
+    async def slow(request):
+        await released.wait()
+        return web.Response(text="Late")
+
+    operator, released = await instance.rpc(), asyncio.Event()
+    agent, _, _ = await enter(operator, instance, policy="off")
+    busy = await instance.connect()
+    for caller in (agent, busy):
+        caller.send("read", url=site.add("/slow", slow))
+    await until(lambda: site.seen("/slow"))
+    await busy.call("status")
+    await operator.call("shutdown")
+    await until(lambda: not Path(instance.paths.socket).exists())
+    assert await agent.outcome("read", url=site.add("/new", "New", "text/plain")) == "unavailable"
+    released.set()
+    assert [await caller.outcomes(1) for caller in (agent, busy)] == [["ok"], ["ok"]]

@@ -11,9 +11,11 @@ import msgspec
 
 from webporter.cli import output
 from webporter.client import connect_if_running
-from webporter.daemon import checks, wiring
-from webporter.daemon.doctor import Diagnosis, Finding
+from webporter.daemon import checks
+from webporter.daemon.checks import Diagnosis, Finding
 from webporter.daemon.startup import Startup
+from webporter.daemon.wiring.network import make_proxy, tls_context
+from webporter.daemon.wiring.searching import make_backend, make_searxng
 from webporter.errors import Error, MethodNotFound, Unavailable
 from webporter.net import authorities
 from webporter.net.proxy import Proxy
@@ -84,12 +86,12 @@ def _daemon(paths: Paths, url: str | None) -> tuple[list[Finding], Diagnosis | N
 
 async def _diagnose_here(startup: Startup, url: str | None) -> Diagnosis:
     settings = startup.settings
-    async with aclosing(wiring.make_searxng(settings, wiring.tls_context(settings))) as searxng:
-        return await checks.diagnose(startup, url, wiring.make_backend(settings, startup.paths, searxng))
+    async with aclosing(make_searxng(settings, tls_context(settings))) as searxng:
+        return await checks.diagnose(startup, url, make_backend(settings, startup.paths, searxng))
 
 
 def _exposed_password(startup: Startup) -> Iterator[Finding]:
-    file, proxy = startup.paths.config, wiring.make_proxy(startup.settings)
+    file, proxy = startup.paths.config, make_proxy(startup.settings)
     is_in_file = proxy and proxy.credentials and "WEBPORTER_PROXY" not in startup.variables
     if is_in_file and os.stat(file).st_mode & 0o044:
         yield Finding("settings", "warning", f"others may read the proxy's password; run `chmod 600 {file}`")

@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable
 from contextlib import aclosing
 from typing import TypeVar
 
-from webporter.daemon import wiring
 from webporter.daemon.startup import Startup
+from webporter.daemon.wiring.network import tls_context
+from webporter.daemon.wiring.searching import make_backend, make_searxng
 from webporter.paths import Paths
 from webporter.search.backend import Backend
 
@@ -17,7 +18,7 @@ def ask_backend(paths: Paths, question: Callable[[Backend], Awaitable[T]]) -> T:
     settings = Startup.read(paths).settings
 
     async def ask() -> T:
-        async with aclosing(wiring.make_searxng(settings, wiring.tls_context(settings))) as searxng:
-            return await question(wiring.make_backend(settings, paths, searxng))
+        async with aclosing(make_searxng(settings, tls_context(settings))) as searxng:
+            return await question(make_backend(settings, paths, searxng))
 
     return asyncio.run(ask())

@@ -8,11 +8,15 @@ import os
 import ssl
 from collections.abc import Mapping
 from contextlib import AsyncExitStack, aclosing
+from typing import Literal
 
-from webporter.daemon import wiring
-from webporter.daemon.doctor import Diagnosis, Finding
+from msgspec import Struct
+
 from webporter.daemon.settings import Settings
 from webporter.daemon.startup import Startup
+from webporter.daemon.wiring.network import make_proxy, tls_context
+from webporter.daemon.wiring.reading import make_guard, make_transport, make_tunnels
+from webporter.daemon.wiring.searching import can_fall_back, make_container, make_searxng
 from webporter.errors import Error
 from webporter.net import authorities, urls
 from webporter.net.authorities import Authorities
@@ -27,16 +31,32 @@ _NO_ENGINE = "no container engine can be used; for SearXNG, start Docker or Podm
 _LONGEST_PROBE = 45  # Seconds. A client gives up on the daemon not long after.
 
 
+class Finding(Struct, frozen=True):
+    """The message of a warning or an error includes its remedy."""
+
+    check: str
+    level: Literal["ok", "warning", "error"]
+    message: str
+
+
+class Diagnosis(Struct, frozen=True):
+    """With what a client needs to compare its own variables: the proxy's host and port, and SSL_CERT_*."""
+
+    findings: list[Finding]
+    proxy: str | None
+    certificate_variables: dict[str, str]
+
+
 async def diagnose(startup: Startup, url: str | None, backend: Backend) -> Diagnosis:
     settings = startup.settings
-    tls = await asyncio.to_thread(wiring.tls_context, settings)
+    tls = await asyncio.to_thread(tls_context, settings)
     groups = await asyncio.gather(
         _search(settings, startup.paths, tls),
         asyncio.to_thread(_certificates, settings),
         _proxy(settings),
         _read(settings, tls, backend, url),
     )
-    proxy = wiring.make_proxy(settings)
+    proxy = make_proxy(settings)
     findings = [finding for group in groups for finding in group]
     return Diagnosis(findings, str(proxy) if proxy else None, authorities.variables())
 
@@ -62,7 +82,7 @@ def _named_by(variable: str, value: str) -> Authorities:
 
 async def _proxy(settings: Settings) -> list[Finding]:
     async with AsyncExitStack() as stack:
-        if (tunnels := wiring.make_tunnels(stack, settings)) is None:
+        if (tunnels := make_tunnels(stack, settings)) is None:
             idle = Finding("proxy", "warning", "trust_proxy does nothing without the proxy setting; set that")
             return [idle] if settings.trust_proxy else []
         try:
@@ -88,8 +108,8 @@ async def _read(settings: Settings, tls: ssl.SSLContext, backend: Backend, url: 
     findings = []
     try:
         async with AsyncExitStack() as stack, asyncio.timeout(seconds):
-            guard = wiring.make_guard(stack, settings, backend)
-            transport = wiring.make_transport(stack, settings, tls)
+            guard = make_guard(stack, settings, backend)
+            transport = make_transport(stack, settings, tls)
             pinned = await guard.pin(urls.parse_typed(url))
             place = ", ".join(map(str, pinned.addresses)) or "wherever the proxy finds it"
             tunnels = await transport.route(pinned)
@@ -110,9 +130,9 @@ async def _read(settings: Settings, tls: ssl.SSLContext, backend: Backend, url: 
 async def _search(settings: Settings, paths: Paths, tls: ssl.SSLContext) -> list[Finding]:
     if settings.search_backend == "embedded":
         return [_embedded()]
-    async with aclosing(wiring.make_searxng(settings, tls)) as searxng:
+    async with aclosing(make_searxng(settings, tls)) as searxng:
         if settings.may_own_container:
-            return await _container(wiring.make_container(settings, paths, searxng), searxng, settings)
+            return await _container(make_container(settings, paths, searxng), searxng, settings)
         findings = await asyncio.gather(*(_instance(searxng, url) for url in settings.searxng_url))
     if any(finding.level == "ok" for finding in findings):  # One that works is enough.
         return [f if f.level == "ok" else Finding(f.check, "warning", f.message) for f in findings]
@@ -129,7 +149,7 @@ async def _container(container: Container, searxng: Searxng, settings: Settings)
     try:
         has_image, running = await container.image_id(), await container.look()
     except Error as error:
-        if wiring.can_fall_back(settings):
+        if can_fall_back(settings):
             return [Finding("docker", "warning", _NO_ENGINE), _embedded()]
         other_way = "; or install `webporter[embedded]`" if settings.search_backend == "auto" else ""
         return [Finding("docker", "error", error.message + other_way)]

@@ -152,8 +152,8 @@ class Connection:
             if (line := await self._channel.receive()) is None:
                 return False
             await self._owe(asyncio.create_task(self._relay(guest, line)))
-        except InvalidRequest:
-            self._channel.send(guest.refuse_long_line(await self._channel.skip_long_line()))
+        except InvalidRequest as error:
+            self._channel.send(guest.refuse_long_line(await self._channel.skip_long_line(), error))
         return True
 
     async def _begin(self, request: Request) -> None:

@@ -9,9 +9,10 @@ from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 
 from webporter import __version__, lock
-from webporter.daemon import listener, logs, reachability, wiring
+from webporter.daemon import listener, logs, reachability
 from webporter.daemon.server import DRAIN_SECONDS, Server
 from webporter.daemon.startup import Startup
+from webporter.daemon.wiring.whole import assemble
 from webporter.errors import Error
 from webporter.paths import Paths
 
@@ -42,7 +43,7 @@ async def _serve(startup: Startup, on_ready: Callable[[], None]) -> None:
     for signal_number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(signal_number, stopping.set)
     async with AsyncExitStack() as stack:
-        methods = await wiring.assemble(stack, startup, stopping)
+        methods = await assemble(stack, startup, stopping)
         server = Server(methods.table, on_close=methods.forget)
         with listener.listening(startup.paths.socket) as socket:
             if isinstance(address := socket.getsockname(), str):  # An abstract socket has no file to lose.
@@ -55,7 +56,7 @@ async def _serve(startup: Startup, on_ready: Callable[[], None]) -> None:
                 await stopping.wait()
             listener.notify_systemd("STOPPING=1")
             accepting.close()
-        await server.drain(DRAIN_SECONDS)
+        await asyncio.gather(server.drain(DRAIN_SECONDS), methods.sessions.drain(DRAIN_SECONDS))
 
 
 def _raise_descriptor_limit() -> None:

@@ -36,7 +36,7 @@ class Methods:
     ) -> None:
         self._startup = startup
         self._tools = tools
-        self._sessions = sessions
+        self.sessions = sessions
         self._checkup = checkup
         self._backend = backend
         self._gate = gate
@@ -70,7 +70,7 @@ class Methods:
     def forget(self, peer: Peer) -> None:
         """A connection has closed."""
         self._backend.leases.release_where(lambda lease: lease.owner is peer)
-        self._sessions.end_connection(peer.name)
+        self.sessions.end_connection(peer.name)
 
     async def engines(self, request: params.Engines, caller: Caller) -> EngineReport:
         """Describe each engine's health, or probe the engines and suggest a setting."""

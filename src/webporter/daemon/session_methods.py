@@ -52,6 +52,9 @@ class SessionMethods:
     def end_connection(self, name: str) -> None:
         self._sessions.end_connection(name)
 
+    async def drain(self, grace: float) -> None:
+        await self._doors.drain(grace)
+
     async def _close(self, name: str) -> bool:
         try:
             return await self._sessions.close(name)

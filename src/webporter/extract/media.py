@@ -19,6 +19,7 @@ _BINARY_TYPE = re.compile(
 _OFFICE_TYPE = re.compile(r"application/(msword|vnd\.(openxmlformats|ms-(word|excel|powerpoint)).*)")
 MARKDOWN_TYPES = ("text/markdown", "text/x-markdown")
 _MARKDOWN_PATH = re.compile(r"[^?]*(\.(md|mdx|markdown)|/llms[\w-]*\.txt)(\?.*)?", re.IGNORECASE)
+_SITE_DIGEST = re.compile(r"(?:^|/)llms[\w-]{0,20}\.txt$")
 _PDF_START = re.compile(rb"\s*+%PDF-")
 _ZIP = b"PK\x03\x04"
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
@@ -36,6 +37,11 @@ _HTML_START = re.compile(r"\s*<(!doctype html|html|head|body)[\s>]", re.IGNORECA
 
 def essence(content_type: str) -> str:
     return content_type.partition(";")[0].strip().lower()
+
+
+def is_site_digest(reference: str) -> bool:
+    """llms.txt and its kin stand for a whole site, though many sites name one as every page's Markdown."""
+    return bool(_SITE_DIGEST.search(reference))
 
 
 def check_label(content_type: str) -> None:

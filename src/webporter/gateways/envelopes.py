@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 LONGEST_LINE = 1 << 20
-TOO_LONG = InvalidRequest(f"a message may take {LONGEST_LINE} bytes; send a shorter one")
+_TOO_LONG = InvalidRequest(f"a message may take {LONGEST_LINE} bytes; send a shorter one")
 _END_BYTES = 1024
 
 # A request nests only in its params, so its id is among the plain members at one end or the other.
@@ -62,7 +62,7 @@ def of(line: bytes) -> Envelope:
 
 
 def of_long_line(its_ends: bytes) -> Envelope:
-    return Envelope({"id": _salvaged_id(its_ends)}, TOO_LONG)
+    return Envelope({"id": _salvaged_id(its_ends)}, _TOO_LONG)
 
 
 def ends(line: bytes) -> bytes:

@@ -6,13 +6,12 @@ from webporter.extract import media
 
 _LINK = re.compile(r"<([^<>]+)>([^<]*)")
 _PARAMETER = re.compile(r';\s*(rel|type)\s*=\s*(?:"([^"]*)"|([^\s;,]*))')
-_WHOLE_SITE = re.compile(r"(?:^|/)llms[\w-]{0,20}\.txt$")
 
 
 def markdown_alternate(header: str) -> str | None:
     for link in _LINK.finditer(header):
         given = {name: quoted or bare for name, quoted, bare in _PARAMETER.findall(link[2].lower())}
         is_markdown = "alternate" in given.get("rel", "").split() and media.is_markdown(given.get("type", ""))
-        if is_markdown and not _WHOLE_SITE.search(link[1]):
+        if is_markdown and not media.is_site_digest(link[1]):
             return link[1]
     return None

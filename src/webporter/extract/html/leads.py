@@ -7,11 +7,10 @@ from selectolax.lexbor import LexborNode
 
 from webporter.extract.document import Lead
 from webporter.extract.html.links import Links
-from webporter.extract.media import MARKDOWN_TYPES
+from webporter.extract.media import MARKDOWN_TYPES, is_site_digest
 
 _REFRESH = re.compile(r"\s*+(\d{1,6}+)[\d.]*+[\s;,]++(?:url\s*=)?(.+)", re.IGNORECASE | re.DOTALL)
 _LONGEST_DELAY = 1
-_WHOLE_SITE = re.compile(r"/llms[\w-]*\.txt$")
 
 
 def find(elements: dict[str, list[LexborNode]], links: Links, url: str) -> Iterator[Lead]:
@@ -31,7 +30,7 @@ def find(elements: dict[str, list[LexborNode]], links: Links, url: str) -> Itera
             get("rel") or ""
         ).lower():
             target = links.join(get("href") or "")
-            if _is_elsewhere(target, url) and not _WHOLE_SITE.search(target):
+            if _is_elsewhere(target, url) and not is_site_digest(target):
                 yield Lead("alternate", target)
 
 

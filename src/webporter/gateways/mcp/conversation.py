@@ -66,8 +66,8 @@ class Conversation:
             await self._to_sdk.send(SessionMessage(message))
         return None
 
-    def refuse_long_line(self, its_ends: bytes) -> bytes:
-        return self._refuse(envelopes.of_long_line(its_ends), envelopes.TOO_LONG)
+    def refuse_long_line(self, its_ends: bytes, error: Error) -> bytes:
+        return self._refuse(envelopes.of_long_line(its_ends), error)
 
     async def _ask(self, request: types.JSONRPCRequest, envelope: Envelope) -> bytes | None:
         async def on_cancelled() -> None:
