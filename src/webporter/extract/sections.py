@@ -10,8 +10,6 @@ from webporter.extract.document import Section
 
 _FRONT_MATTER = re.compile(r"---\r?\n(?:[\w-]+:.*\n)(?:.*\n){0,200}?---\r?\n")
 _FENCE = re.compile(r"[ \t>]*(?:(?:[-+*]|\d{1,9}[.)]|\[\^\w+\]:) [ >]*)*(`{3,}(?=[^`]*$)|~{3,})")
-_MARKS = re.compile(r"```.*|~~~.*")
-_BACKTICK_MARKS = re.compile(r"```.*")
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
 _UNDERLINE = re.compile(r"(={3,}|-{3,})\s*$")
 _EXPLICIT_ID = re.compile(r"\\?\{(?:/\* ?)?#?([\w.:-]+)(?: ?\*/)?\}$|\[#([\w.:-]+)\]$")
@@ -43,17 +41,31 @@ def close(sections: Sequence[Section], length: int) -> tuple[Section, ...]:
 def fences(text: str, start: int, end: int, *, tildes: bool = True) -> Iterator[Fence]:
     """The code blocks of `text[start:end]`, found without visiting its other lines."""
     marks, opened = "", start
-    for found in (_MARKS if tildes else _BACKTICK_MARKS).finditer(text, start, end):
-        line_start = max(start, text.rfind("\n", start, found.start()) + 1)
-        line = text[line_start : found.end()]
+    for line_start, line_end in _lines_with(("```", "~~~") if tildes else ("```",), text, start, end):
+        line = text[line_start:line_end]
         if not marks:
             if fence := _FENCE.match(line):
                 marks, opened = fence[1], line_start
         elif _closes(line, marks):
             marks = ""
-            yield Fence(opened, found.end(), is_closed=True)
+            yield Fence(opened, line_end, is_closed=True)
     if marks:
         yield Fence(opened, end, is_closed=False)
+
+
+def _lines_with(marks: Sequence[str], text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """Every cut page comes through here, and a regular expression is slow to pass over prose."""
+
+    def find(mark: str, after: int) -> int:
+        at = text.find(mark[0], after, end)  # One character is found much faster than three.
+        return at if at < 0 else text.find(mark, at, end)
+
+    ahead = {mark: find(mark, start) for mark in marks}
+    while (at := min((at for at in ahead.values() if at >= 0), default=-1)) >= 0:
+        if (line_end := text.find("\n", at, end)) < 0:
+            line_end = end
+        yield max(start, text.rfind("\n", start, at) + 1), line_end
+        ahead = {mark: find(mark, line_end) if 0 <= at < line_end else at for mark, at in ahead.items()}
 
 
 def _closes(line: str, marks: str) -> bool:
