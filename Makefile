@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCH := .bench
 
-.PHONY: demo test lint test-image install bench bench-scaling bench-build
+.PHONY: demo test lint test-image install uninstall bench bench-scaling bench-build
 
 demo: $(READY)
 	$(BIN)/python contrib/demo/demo.py
@@ -27,6 +27,11 @@ install:
 	"$(PREFIX)/lib/webporter/bin/pip" install --quiet --constraint requirements.lock '.[embedded$(EXTRAS:%=,%)]'
 	mkdir -p "$(PREFIX)/bin"
 	ln -sf "$(abspath $(PREFIX))"/lib/webporter/bin/webporter* "$(PREFIX)/bin"
+
+uninstall:
+	-"$(PREFIX)/bin/webporter" service uninstall
+	-"$(PREFIX)/bin/webporter" shutdown
+	rm -rf "$(PREFIX)/lib/webporter" "$(PREFIX)/bin/webporter" "$(PREFIX)/bin/webporter-mcp"
 
 ifneq ($(filter bench,$(MAKECMDGOALS)),)
 ifndef WCXB

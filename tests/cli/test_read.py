@@ -83,3 +83,16 @@ LINES = {
 def test_a_section_or_a_query_may_be_the_name_of_an_option(line, meant):
     args = vars(CommandLine(line.split()).parse())
     assert {name: args[name] for name in meant} == meant
+
+
+async def test_a_page_that_could_not_be_stored_is_continued_without_its_snapshot(cli, instance, site):
+    instance.set(cache_max_bytes="200 kB")
+    await instance.start()
+    url = site.add("/", "".join(f"line {n}\n" for n in range(40_000)), "text/plain")
+    first = await asyncio.to_thread(cli, "read", url, "--max-chars", 14)
+    second = await asyncio.to_thread(cli, *shlex.split(first.stderr.partition("to continue: ")[2])[1:])
+    assert first.stdout + second.stdout == "line 0\nline 1\nline 2\nline 3\n"
+
+
+async def test_a_refusal_says_where_its_setting_goes(run, instance, private_site):
+    assert instance.paths.config in (await run("read", private_site.url, "--text")).stderr

@@ -97,7 +97,7 @@ MISTYPED = {
     "empty-section": ("[Webporter]", "section"),
     "section-named-as-a-setting": ('[proxy]\nurl = "me:hunter2@proxy.example:3128"', "section"),
     "dotted-key": ("search.rate = 5", "section"),
-    "twice": ("read_ttl = 2", "overwrite"),
+    "twice": ("read_ttl = 2", "second time"),
     "twice-in-two-spellings": ("Read-TTL = 2", "second time"),
     "wrong-under-another-spelling": ("MAX-CHARS = 0", "whole number"),
     "unknown-in-capitals": ("MAX_CHAR = 5", "'max_chars'"),

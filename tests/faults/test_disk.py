@@ -100,6 +100,17 @@ async def test_a_full_disk_costs_no_request_and_caching_resumes_with_room(disk, 
     assert await disk.daemon.wait() == 0
 
 
+async def test_a_full_disk_is_reported_and_clearing_the_cache_makes_room(disk, searxng, site, new_page):
+    rpc = await disk.start()
+    await rpc.call("read", url=site.add("/large", os.urandom(50_000).hex(), "text/plain"))
+    disk.fill()
+    await rpc.call("read", url=new_page())
+    assert "full" in (await rpc.call("status"))["cache"]["problem"]
+    assert await rpc.call("cache.clear") == {"snapshots": 1, "searches": 0}
+    assert warnings(await rpc.call("read", url=new_page())) == set()
+    assert (await rpc.call("status"))["cache"]["problem"] is None
+
+
 async def test_the_daemon_starts_on_a_full_disk(disk, engine, new_page):
     disk.fill()
     rpc = await disk.start()

@@ -101,3 +101,11 @@ def test_a_name_that_plainly_leads_inside_is_not_left_to_a_proxy(host, reason):
     with pytest.raises(UnsafeUrl, match="no_proxy") as caught:
         POLICY.entrust(urls.parse(f"http://{host}/"))
     assert caught.value.details["reason"] is reason
+
+
+@pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "docs.example"])
+def test_one_refusal_has_all_that_must_change_and_keeps_the_other_ports(host):
+    with pytest.raises(UnsafeUrl) as caught:
+        POLICY.check(urls.parse(f"http://{host}:3000/"))
+    assert "allow_ports = [80, 443, 3000]" in caught.value.message
+    assert ("allow_networks" in caught.value.message) == (host != "docs.example")

@@ -214,3 +214,13 @@ async def test_a_silent_robots_txt_does_not_cost_the_page(make_read, site, monke
     site.add("/robots.txt", Held())
     read = await make_read(host_concurrency=1)
     assert (await read(site.add("/", "page", "text/plain"))).content == "page"
+
+
+async def test_a_failure_points_to_the_copy_that_is_stored(read, site):
+    url = site.add("/", "As it was", "text/plain")
+    await read(url)
+    site.add("/", "Down", "text/plain", status=500)
+    with pytest.raises(HttpStatus) as caught:
+        await read(url, fresh=True)
+    assert caught.value.details["status"] == 500
+    assert (await read(url, snapshot=caught.value.details["snapshot"])).content == "As it was"

@@ -9,7 +9,7 @@ import pytest
 from aiohttp import web
 
 from webporter.daemon import doors, tools
-from webporter.errors import EnginesBlocked, InvalidParams
+from webporter.errors import EnginesBlocked, HttpStatus, InvalidParams
 
 from support.fake_searxng import reply
 from support.instance import until
@@ -196,3 +196,14 @@ async def test_a_shutdown_drains_the_doors_along_with_the_main_socket(instance, 
     assert await agent.outcome("read", url=site.add("/new", "New", "text/plain")) == "unavailable"
     released.set()
     assert [await caller.outcomes(1) for caller in (agent, busy)] == [["ok"], ["ok"]]
+
+
+async def test_a_failure_tells_nothing_of_what_others_have_stored(start, inside, site):
+    operator = await start()
+    agent, _, _ = await enter(operator, inside, policy="off")
+    await operator.call("read", url=(url := site.add("/", "As it was", "text/plain")))
+    site.add("/", "Down", "text/plain", status=500)
+    for caller in (operator, agent):
+        with pytest.raises(HttpStatus) as caught:
+            await caller.call("read", url=url, fresh=True)
+        assert ("snapshot" in caught.value.details) == (caller is operator)

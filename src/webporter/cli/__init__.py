@@ -6,7 +6,8 @@ import sys
 from importlib import import_module
 
 from webporter.cli import arguments, output
-from webporter.errors import Error
+from webporter.errors import Error, UnsafeUrl
+from webporter.paths import Paths
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -47,7 +48,16 @@ def _run(words: list[str]) -> int:
         return getattr(import_module(f"{__name__}.{module}"), function)(args) or 0
     except Error as error:
         line.name_the_flag(error)
-        output.note(error.message)
+        output.note(error.message + _where_to_set(error))
         if line.wants_json:
             output.data({"error": error.describe()})
         return error.exit_status
+
+
+def _where_to_set(error: Error) -> str:
+    """The daemon behind a given socket has its files elsewhere."""
+    if isinstance(error, UnsafeUrl) and "setting" in error.details and not os.environ.get("WEBPORTER_SOCKET"):
+        return (
+            f". Settings go in {Paths().config}, which `webporter init` writes, and hold after a `shutdown`"
+        )
+    return ""

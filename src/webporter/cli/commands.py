@@ -45,7 +45,7 @@ COMMANDS = {
         "session close ID",
     ),
     "mcp": Command("mcp:run", "Serve web_search and web_read to an MCP host, on stdio", "mcp"),
-    "http": Command("http:run", "Serve hirara-web's HTTP routes on loopback", "http --port 8000"),
+    "http": Command("http:run", "Serve search and read over HTTP, on loopback", "http --port 8000"),
     "status": Command("status:run", "Show the daemon, SearXNG and the cache", "status --json"),
     "doctor": Command("doctor:run", "Find what would keep search or read from working", "doctor"),
     "engines": Command("engines:run", "Show the search engines' health", "engines", "engines --check"),
@@ -181,4 +181,5 @@ def _add_read_flags(parser: ArgumentParser) -> None:
     add_view("--find", metavar="TEXT", help="only the passages that best match")
     add("--fresh", action="store_true", help="fetch the page even if the cache has it")
     add("--json", action="store_true", help="print the whole result as JSON")
+    add("--text", action="store_true", help="print Markdown, which is the default")
     add("--quote", action="store_true", help="mark the page as untrusted, with a notice and delimiters")

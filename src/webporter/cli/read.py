@@ -103,7 +103,8 @@ def _continuation(args: Namespace, page: dict[str, Any]) -> str:
     import shlex
 
     words = [commands.PROGRAM, "read", args.url, "--offset", str(page["next_offset"])]
-    words += ["--snapshot", page["snapshot"]]
+    if all(warning["kind"] != "not_cached" for warning in page["warnings"]):
+        words += ["--snapshot", page["snapshot"]]
     values = {"--max-chars": args.max_chars, "--section": args.section, "--session": args.session}
     for flag, value in values.items():
         if value:  # A manual's options are sections too.

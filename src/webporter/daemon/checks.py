@@ -58,6 +58,9 @@ async def diagnose(startup: Startup, url: str | None, backend: Backend) -> Diagn
     )
     proxy = make_proxy(settings)
     findings = [finding for group in groups for finding in group]
+    if settings.searxng_url and settings.search_backend in ("container", "embedded"):
+        unused = f"searxng_url does nothing while search_backend is {settings.search_backend}; unset one"
+        findings.append(Finding("settings", "warning", unused))
     return Diagnosis(findings, str(proxy) if proxy else None, authorities.variables())
 
 

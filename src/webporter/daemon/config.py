@@ -104,6 +104,8 @@ def _remedy(text: str, fault: str) -> str:
     """It never quotes the line, which may hold a password."""
     if "\0" in text:
         return "It seems to be in UTF-16; save it in UTF-8"
+    if fault.startswith("Cannot overwrite"):
+        return "That line sets a setting a second time; keep one"
     place = re.search(r"at line (\d+), column (\d+)", fault)
     rest = (text + "\n").split("\n")[int(place[1]) - 1][int(place[2]) - 1 :] if place else ""
     if not rest[:1].isascii():

@@ -1,6 +1,6 @@
 """Decides which hosts, ports and addresses may be dialled. Pure."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from webporter.errors import UnsafeUrl
@@ -28,7 +28,7 @@ class Pinned:
 
 @dataclass(frozen=True, slots=True)
 class Policy:
-    ports: Container[int]
+    ports: Collection[int]
     networks: Sequence[Network] = ()
 
     def check(self, target: Target) -> None:
@@ -36,20 +36,22 @@ class Policy:
         if f".{target.host.rstrip('.')}".endswith(".localhost"):
             raise UnsafeUrl(
                 f"{target.host} is this machine (loopback); to read a server here, use its address, and "
-                "list that in the allow_networks setting",
+                f"list that in the allow_networks setting{self._port_too(target)}",
                 reason=Reason.LOOPBACK,
+                setting="allow_networks",
             )
         if target.literal:
             self.admit(target, [target.literal])
         if target.port not in self.ports:
-            raise UnsafeUrl(f"port {target.port} is not allowed; add it to the allow_ports setting")
+            raise UnsafeUrl(self._port_refusal(target.port), setting="allow_ports")
 
     def admit(self, target: Target, answers: Sequence[Address]) -> Pinned:
         # One bad answer refuses the name: the connector may pick any of them.
         for address in answers:
             reason = why_not_public(address)
             if reason and not any(unwrap(address) in network for network in self.networks):
-                raise UnsafeUrl(_refusal(target, address, reason), reason=reason)
+                message = _refusal(target, address, reason) + self._port_too(target)
+                raise UnsafeUrl(message, reason=reason, setting="allow_networks")
         return Pinned(target, tuple(answers))
 
     def entrust(self, target: Target) -> Pinned:
@@ -62,6 +64,18 @@ class Policy:
                 reason=reason,
             )
         return Pinned(target, ())
+
+    def _port_too(self, target: Target) -> str:
+        """So that one edit of the settings is enough."""
+        return "" if target.port in self.ports else f". Also, {self._port_refusal(target.port)}"
+
+    def _port_refusal(self, port: int) -> str:
+        """The whole list, since a value replaces the default ports."""
+        if not port:
+            return "port 0 leads nowhere; check the URL"
+        return (
+            f"port {port} is not allowed; the setting allow_ports = {sorted({*self.ports, port})} allows it"
+        )
 
 
 def _refusal(target: Target, address: Address, reason: Reason) -> str:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from webporter import params
-from webporter.errors import Error, InvalidParams
+from webporter.errors import DnsFailed, Error, FetchFailed, HttpStatus, InvalidParams, Timeout
 from webporter.extract import media
 from webporter.extract.document import Options
 from webporter.net import urls
@@ -18,6 +18,7 @@ from webporter.read.deadline import deadline
 from webporter.read.versions import Version, Versions
 from webporter.read.workers import Workers
 from webporter.results import Notice, Page
+from webporter.store.snapshots import Snapshot
 from webporter.views import find, section, view
 from webporter.views.view import Ask, View
 
@@ -43,6 +44,14 @@ class Reader:
     async def read(self, request: params.Read, permit: Permit) -> Page:
         ask = self._ask(request)
         target = self._target(request.url, permit)
+        try:
+            return await self._read(request, ask, target, permit)
+        except (DnsFailed, FetchFailed, HttpStatus, Timeout) as error:
+            if not request.snapshot and (stored := await self._versions.last_stored(target, permit)):
+                raise _pointing_to(stored, error) from error
+            raise
+
+    async def _read(self, request: params.Read, ask: Ask, target: Target, permit: Permit) -> Page:
         options = Options(request.links, request.tables, request.mode)
         max_age = self._max_age(target, request, permit)
         version = self._versions.at_hand(target, max_age, options, permit, request.snapshot)
@@ -127,6 +136,13 @@ def _stands_for_html(version: Version, target: Target) -> bool:
     snapshot = version.snapshot
     is_markdown = media.is_markdown(snapshot.content_type, snapshot.final_url)
     return is_markdown and version.document.engine == "raw" and not media.is_markdown("", target.href)
+
+
+def _pointing_to(stored: Snapshot, error: Error) -> Error:
+    """A copy, as twins in flight share the original."""
+    day = datetime.fromtimestamp(stored.fetched_at, UTC).date()
+    message = f"{error.message}. To read the page as it was on {day}, give the snapshot {stored.id}"
+    return Error.rebuild(error.code, message, error.kind, **error.details, snapshot=stored.id)
 
 
 def _page(request: params.Read, version: Version, shown: View) -> Page:

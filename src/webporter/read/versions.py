@@ -84,6 +84,14 @@ class Versions:
             f"snapshot {name!r} is unknown or was evicted; read again from offset 0 without it"
         )
 
+    async def last_stored(self, target: Target, permit: Permit) -> Snapshot | None:
+        """However old, if it is the session's to see."""
+        with suppress(CacheFailed):
+            stored = await self._snapshots.latest(target.href)
+            if stored and permit.may_recall(stored.id) and not _forbidden_host(stored, permit):
+                return stored
+        return None
+
     async def current(
         self,
         target: Target,

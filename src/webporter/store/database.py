@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _IN_MEMORY_BYTES = 32 << 20
+_COUNTS = "SELECT count(DISTINCT url), count(*), (SELECT count(*) FROM searches) FROM snapshots"
 
 
 class CacheFailed(Unavailable):
@@ -38,7 +39,8 @@ class Database:
         self._evictor = eviction.Evictor()
         self._replacement: asyncio.Task[None] | None = None
         self.max_bytes = max_bytes
-        self.problem: str | None = None
+        self.problem: str | None = None  # Why the file is not in use.
+        self._write_failure: str | None = None
         # Each hears the URLs whose snapshots have changed or gone; None stands for all.
         self.watchers: list[Callable[[Sequence[str] | None], None]] = []
 
@@ -65,7 +67,7 @@ class Database:
     async def row(self, query: str, *values: object) -> tuple[Any, ...] | None:
         return next(iter(await self.read(lambda reader: reader.execute(query, values).fetchall())), None)
 
-    async def write(self, work: Callable[[Connection], T], urls: Sequence[str] | None = ()) -> T:
+    async def write(self, work: Callable[[Connection], T], urls: Sequence[str] = ()) -> T:
         """Commit work that changes the snapshots of `urls`, with room made. What cannot fit is undone."""
         loop = asyncio.get_running_loop()
 
@@ -78,7 +80,7 @@ class Database:
                 if evicted and eviction.is_empty(writer):
                     raise CacheFailed("the entry is larger than the cache; raise the cache_max_bytes setting")
             # From here, since the caller may have left.
-            loop.call_soon_threadsafe(self._tell, None if urls is None else [*urls, *filter(None, evicted)])
+            loop.call_soon_threadsafe(self._tell, [*urls, *filter(None, evicted)])
             return result
 
         async with self._turn:
@@ -90,9 +92,8 @@ class Database:
         self._used[snapshot] = time.time()
 
     async def stats(self) -> dict[str, object]:
-        counts = "SELECT count(DISTINCT url), count(*), (SELECT count(*) FROM searches) FROM snapshots"
         [(pages, snapshots, searches)], size = await self.read(
-            lambda reader: (reader.execute(counts).fetchall(), eviction.size(reader))
+            lambda reader: (reader.execute(_COUNTS).fetchall(), eviction.size(reader))
         )
         return {
             "pages": pages,
@@ -100,39 +101,39 @@ class Database:
             "searches": searches,
             "bytes": size,
             "max_bytes": self.max_bytes,
-            "problem": self.problem,
+            "problem": self.problem or self._write_failure,
         }
 
     async def clear(self) -> dict[str, int]:
-        def delete(writer: Connection) -> dict[str, int]:
-            gone = {
-                name: writer.execute(f"DELETE FROM {name}").rowcount for name in ("snapshots", "searches")
-            }
-            # Or the pages' words would stay in the index.
-            writer.execute("INSERT INTO history_text (history_text) VALUES ('rebuild')")
-            return gone
-
-        gone = await self.write(delete, urls=None)
-        await self._run(
-            lambda writer: writer.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchall(), writes=True
-        )
-        return gone
+        """With a new file, since deleting rows needs room on the disk, and time for each."""
+        async with self._turn:
+            [(_, snapshots, searches)] = await self.read(lambda reader: reader.execute(_COUNTS).fetchall())
+            had_file = not self.problem
+            await self._replaced()
+            self._replacement = asyncio.create_task(self._start_afresh(file.emptied))
+            await self._replaced()
+        if had_file and self.problem:
+            raise CacheFailed(self.problem)
+        return {"snapshots": snapshots, "searches": searches}
 
     async def _run(self, work: Callable[[Connection], T], *, writes: bool) -> T:
         await self._replaced()
         replacement = self._replacement
         try:
-            return await (self._writer if writes else self._reader).run(work)
+            result = await (self._writer if writes else self._reader).run(work)
         except sqlite3.Error as error:
             if not file.is_corruption(error):
-                raise CacheFailed(
-                    f"the cache failed ({error}); check the disk, or delete cache.sqlite3 in the data folder "
-                    "after `webporter shutdown`"
-                ) from error
+                message = f"the cache failed ({error}); check the disk, or run `webporter cache clear`"
+                if writes:
+                    self._write_failure = message
+                raise CacheFailed(message) from error
             if self._replacement is replacement:  # Else another call has met it first.
                 # A task of its own, so that a caller who leaves does not leave it half done.
-                self._replacement = asyncio.create_task(self._start_afresh())
+                self._replacement = asyncio.create_task(self._start_afresh(file.replace))
             raise CacheFailed("the cache was corrupt and starts afresh; try again") from error
+        if writes:
+            self._write_failure = None
+        return result
 
     async def _replaced(self) -> None:
         while self._replacement and not self._replacement.done():
@@ -145,18 +146,22 @@ class Database:
             self.problem = f"{self._path} is not in use, so the cache ends with the daemon: {error}"
             log.warning("%s", self.problem)
             self.max_bytes = min(self.max_bytes, _IN_MEMORY_BYTES)
-            self._reader = self._writer = await Link.made_by(file.for_writing, ":memory:")
+            await self._attach_memory()
         else:
             self._reader = await Link.made_by(file.for_reading, self._path)
+
+    async def _attach_memory(self) -> None:
+        self._reader = self._writer = await Link.made_by(file.for_writing, ":memory:")
 
     async def _detach(self) -> None:
         await self._reader.close()
         await self._writer.close()
 
-    async def _start_afresh(self) -> None:
+    async def _start_afresh(self, connect: Callable[[str], Connection]) -> None:
         await self._detach()
         self._tell(None)
-        await self._attach(file.replace)
+        self._write_failure, self._evictor = None, eviction.Evictor()
+        await (self._attach_memory() if self.problem else self._attach(connect))
 
     def _keep_to_a_lowered_bound(self, writer: Connection) -> None:
         self._evictor.make_room(writer, self.max_bytes)

@@ -4,6 +4,7 @@ import logging
 import os
 import sqlite3
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 import aiosqlite
@@ -50,6 +51,14 @@ def open_or_replace(path: str) -> sqlite3.Connection:
 def replace(path: str) -> sqlite3.Connection:
     log.warning("the cache is corrupt; it is now %s.corrupt", path)
     os.replace(path, f"{path}.corrupt")
+    _create_private(path)
+    return for_writing(path)
+
+
+def emptied(path: str) -> sqlite3.Connection:
+    # A journal is left only if the disk had no room to merge it.
+    for part in (path, f"{path}-wal", f"{path}-shm"):
+        Path(part).unlink(missing_ok=True)
     _create_private(path)
     return for_writing(path)
 

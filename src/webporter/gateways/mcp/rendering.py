@@ -86,7 +86,9 @@ def _continuation(result: Page, request: params.Read) -> str:
     unset = params.Read(url="")
     kept = (name for name in READ.arguments if name != "fresh")
     arguments = {name: value for name in kept if (value := getattr(request, name)) != getattr(unset, name)}
-    arguments |= {"offset": result.next_offset, "snapshot": result.snapshot}
+    arguments["offset"] = result.next_offset
+    if all(notice.kind != "not_cached" for notice in result.warnings):
+        arguments["snapshot"] = result.snapshot
     call = json.dumps(arguments, ensure_ascii=False)
     if quoting.defuse(call) != call:  # The caller copied a page's heading. Escaped, it is still exact.
         call = json.dumps(arguments).replace("<", r"\u003c").replace("&", r"\u0026")
