@@ -5,7 +5,7 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCH := .bench
 
-.PHONY: demo test lint test-image install uninstall bench bench-scaling bench-build
+.PHONY: demo test lint test-image install uninstall bench bench-scaling bench-build soak
 
 demo: $(READY)
 	$(BIN)/python contrib/demo/demo.py
@@ -45,6 +45,9 @@ bench: $(READY) bench-build $(BENCH)/peer/.ready
 
 bench-scaling: $(READY) bench-build
 	$(BIN)/python contrib/bench/scaling.py --webporter $(BENCH)/bin/webporter $(ARGS)
+
+soak: $(READY)
+	$(BIN)/python contrib/soak/soak.py $(ARGS)
 
 # What users run: installed and byte-compiled, which the editable build is not.
 bench-build:

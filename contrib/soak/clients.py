@@ -1,4 +1,4 @@
-"""The four kinds of client. Each works until the run ends, and settles every request in the ledger."""
+"""The five kinds of client. Each works until the run ends, and settles every request in the ledger."""
 
 import asyncio
 import json
@@ -40,6 +40,21 @@ async def on_socket(scene: Scene) -> None:
 
 async def in_session(scene: Scene) -> None:
     await _converse(scene, "session", scene.door, scene.work.for_anyone)
+
+
+async def after_changes(scene: Scene) -> None:
+    """The cache must never give back the version before one that it has answered with."""
+    name = f"page{scene.work.chance.getrandbits(32)}"
+    while await scene.goes_on_after(0.5):
+        jobs = scene.work.revise(name)
+        with suppress(OSError):  # The clients on the socket judge a refused connection.
+            line = await Line.to(scene.daemon.paths.socket, scene.ledger)
+            for job in jobs:
+                heard = answer_in(await line.call(job.method, job.params))
+                scene.ledger.settle("changes", job, heard)
+                if heard.outcome != "ok":
+                    break
+            await line.finish()
 
 
 async def through_mcp(scene: Scene) -> None:

@@ -43,7 +43,7 @@ class Daemon:
         return await asyncio.to_thread(call)
 
     def descendants(self) -> list[int]:
-        """Found by its session, which also holds the workers that a killed fork server has orphaned."""
+        """Found by its session, which also holds the workers that a killed forker has orphaned."""
         sessions = _sessions()
         return [pid for pid in sessions if pid != self.pid and sessions[pid] == sessions.get(self.pid)]
 

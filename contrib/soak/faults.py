@@ -26,7 +26,7 @@ async def kill_the_daemon(scene: Scene, within: float) -> None:
 
 
 async def kill_a_worker(scene: Scene) -> None:
-    """Or the fork server, or any other child."""
+    """Or the forker, or any other child."""
     if children := scene.daemon.descendants():
         with scene.ledger.fault("worker killed", aftermath=0.5):
             os.kill(scene.work.chance.choice(children), signal.SIGKILL)

@@ -40,7 +40,7 @@ def _cache(daemon: Daemon) -> float:
 
 
 GAUGES = {
-    "daemon, MB": Gauge(lambda daemon: _memory(daemon.pid), 8),
+    "daemon, MB": Gauge(lambda daemon: _memory(daemon.pid), 5),
     "largest child, MB": Gauge(lambda daemon: max(map(_memory, daemon.descendants()), default=0), 8),
     "children": Gauge(lambda daemon: len(daemon.descendants()), 2),
     "descriptors": Gauge(lambda daemon: len(os.listdir(f"/proc/{daemon.pid}/fd")), 12),

@@ -40,6 +40,7 @@ class Ledger:
         self.faults: Counter[str] = Counter()
         self.notes: list[str] = []
         self.violations: defaultdict[str, list[str]] = defaultdict(list)
+        self._unextracted: set[str] = set()
         self._last_felt: dict[str, float] = {}
 
     @contextmanager
@@ -56,6 +57,8 @@ class Ledger:
 
     def settle(self, client: str, job: Job, answer: Answer) -> None:
         self.outcomes[client][answer.outcome] += 1
+        if answer.outcome == "extract_failed":
+            self._unextracted.add(job.mark)
         marks = set(MARK.findall(answer.text))
         if marks - {job.mark}:
             self.violate("an answer was another's", f"{client}: {job} got {marks}")
@@ -65,8 +68,12 @@ class Ledger:
             promise = "a request got no answer" if answer.outcome == LOST else "no fault explains an outcome"
             self.violate(promise, f"{client}: {answer} for {job}")
 
-    def check_variety(self) -> None:
-        """Excuses must not add up to a daemon that serves nobody."""
+    def check_excuses(self, kinds_of_client: int) -> None:
+        """They must not add up to a daemon that serves nobody."""
+        if len(self._unextracted) > self.faults["worker killed"]:
+            self.violate("a killed worker cost more than one page", self._unextracted)
+        if len(self.outcomes.keys() - {"deaf"}) < kinds_of_client:
+            self.violate("a kind of client made no request", list(self.outcomes))
         for client, outcomes in self.outcomes.items():
             if 2 * outcomes["ok"] < outcomes.total():
                 self.violate("most of a client's requests failed", f"{client}: {dict(outcomes)}")

@@ -25,7 +25,13 @@ from ledger import Ledger
 from web import Web
 from work import Work
 
-CLIENTS = {clients.on_socket: 30, clients.in_session: 6, clients.through_mcp: 8, clients.at_command_line: 6}
+CLIENTS = {
+    clients.on_socket: 28,
+    clients.after_changes: 2,
+    clients.in_session: 6,
+    clients.through_mcp: 8,
+    clients.at_command_line: 6,
+}
 CACHE_BYTES = 8 << 20  # Small, so that eviction begins early.
 
 
@@ -67,7 +73,7 @@ async def soak(seconds: float, seed: int) -> bool:
             finally:
                 scene.ending.set()
         await daemon.check_at_rest()
-        ledger.check_variety()
+        ledger.check_excuses(len(CLIENTS))
         gauges.judge(samples, ledger)
     print(ledger.report())
     return not ledger.violations

@@ -25,6 +25,7 @@ class Web:
 
     def __init__(self) -> None:
         self.outage: str | None = None
+        self.revisions: dict[str, str] = {}  # The mark that each changing page bears now.
 
     async def __aenter__(self) -> Self:
         app = web.Application()
@@ -50,6 +51,8 @@ class Web:
                 return web.Response(status=304)
             case "page":
                 return web.Response(text=page(mark), content_type="text/html", headers={"ETag": f'"{mark}"'})
+            case "changing":
+                return web.Response(text=page(self.revisions[mark]), content_type="text/html")
             case "gzip":
                 response = web.Response(text=page(mark), content_type="text/html")
                 response.enable_compression(web.ContentCoding.gzip)

@@ -45,6 +45,12 @@ class Work:
         view = self.chance.choice([*_VIEWS, {"find": mark}])
         return Job("read", {"url": f"{self.web.sound}/{manner}/{mark}", **view}, mark)
 
+    def revise(self, name: str) -> list[Job]:
+        """Change a page, read it afresh, and then from the cache: by its file, and by its memory."""
+        mark = self.web.revisions[name] = f"mark{next(self._unused)}x"
+        url = f"{self.web.sound}/changing/{name}"
+        return [Job("read", {"url": url, "fresh": is_first}, mark) for is_first in (True, False, False)]
+
     def search(self) -> Job:
         mark = self._mark()
         return Job("search", {"query": mark, **self.chance.choice([{}, {}, {}, {"read": 2}])}, mark)

@@ -6,6 +6,7 @@ import sys
 
 LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 _IN_ATTRIB, _IN_MOVE_SELF, _IN_DONT_FOLLOW = 0x4, 0x800, 0x2000000
 _IN_UNLINKED = _IN_ATTRIB | _IN_MOVE_SELF  # While a file is open, its deletion shows only in its link count.
 
@@ -25,6 +26,11 @@ def peer_uid(connection: _socket.socket) -> int:
     return int.from_bytes(credentials[4:8], sys.byteorder)
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return (os.cpu_count() or 1) if sys.platform == "darwin" else len(os.sched_getaffinity(0))
+
+
 def limit_memory(size: int) -> None:
     """Make this process's allocations fail beyond `size` bytes. macOS enforces no such limit."""
     if sys.platform != "darwin":
@@ -33,6 +39,15 @@ def limit_memory(size: int) -> None:
         _, ceiling = resource.getrlimit(resource.RLIMIT_AS)
         size = size if ceiling == resource.RLIM_INFINITY else min(size, ceiling)
         resource.setrlimit(resource.RLIMIT_AS, (size, size))
+
+
+def give_back_large_blocks() -> None:
+    """glibc would raise these limits after the first large page, and keep the memory of later ones."""
+    import ctypes
+
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_MMAP_THRESHOLD, 1 << 20)
+        mallopt(_M_TRIM_THRESHOLD, 2 << 20)
 
 
 def watch_for_removal(files: list[str]) -> int | None:

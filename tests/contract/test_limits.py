@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 from aiohttp import web
 
-from support import office_files
+from support import office_files, processes
 from support.fake_searxng import FakeSearxng
 from support.instance import until
 from support.site import article
@@ -21,10 +21,8 @@ MIB = 1 << 20
 STATUS = b'{"jsonrpc":"2.0","id":1,"method":"status","params":{"session":%s}}'
 
 
-def peak_memory(instance):
-    return (
-        int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{instance.daemon.pid}/status").read_text())[1]) << 10
-    )
+def peak_memory(pid):
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[1]) << 10
 
 
 @pytest.fixture
@@ -32,10 +30,10 @@ async def rpc(instance, private_site, request):
     """Whatever the test sends, the daemon still answers, and its memory has kept within a cap."""
     instance.set(searxng_url=FakeSearxng(private_site).url, respect_robots=False)
     rpc = await instance.start()
-    before = peak_memory(instance)
+    before = peak_memory(instance.daemon.pid)
     yield rpc
     assert await rpc.outcome("status") == "ok"
-    assert peak_memory(instance) - before < getattr(request, "param", 100) * MIB
+    assert peak_memory(instance.daemon.pid) - before < getattr(request, "param", 100) * MIB
 
 
 async def refusal(rpc, line):
@@ -149,7 +147,23 @@ async def test_a_body_is_read_up_to_its_limit_however_it_is_sent(rpc, site):
         assert await rpc.outcome("read", url=url) == "too_large", url
 
 
-async def test_an_office_file_is_read_up_to_its_unpacked_size(rpc, site):
+async def test_headers_are_taken_up_to_their_limits(rpc, site):
+    def with_headers(count, length):
+        headers = {f"X-{number}": "a" * length for number in range(count)}
+        return site.add(f"/{count}", "text", "text/plain", headers=headers)
+
+    sizes = {(300, 65_000): "ok", (1, 66_000): "fetch_failed", (321, 1): "fetch_failed"}
+    assert {size: await rpc.outcome("read", url=with_headers(*size)) for size in sizes} == sizes
+
+
+async def test_headings_past_the_limit_stay_in_the_text(rpc, site):
+    url = site.add("/", "".join(f"# Step {number}\n" for number in range(20_001)), "text/markdown")
+    assert (await rpc.call("read", url=url, section="#step-19999"))["content"] == "# Step 19999\n"
+    assert await rpc.outcome("read", url=url, section="#step-20000") == "invalid_params"
+    assert (await rpc.call("read", url=url, max_chars=1_000_000))["content"].endswith("# Step 20000\n")
+
+
+async def test_an_office_file_is_read_up_to_its_unpacked_size(rpc, instance, site):
     def padded_to(size):
         file = io.BytesIO(office_files.zipped(office_files.word(office_files.paragraph("Leases"))))
         with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -158,5 +172,6 @@ async def test_an_office_file_is_read_up_to_its_unpacked_size(rpc, site):
             )
         return site.add(f"/{size}.docx", file.getvalue(), "application/octet-stream")
 
-    assert (await rpc.call("read", url=padded_to(192 * MIB)))["content"] == "Leases"
     assert await rpc.outcome("read", url=padded_to(192 * MIB + 1)) == "too_large"
+    assert max(map(peak_memory, processes.descendants(instance.daemon.pid))) < 150 * MIB
+    assert (await rpc.call("read", url=padded_to(192 * MIB)))["content"] == "Leases"

@@ -46,6 +46,8 @@ SOURCES = {
     "Pages in extraction at once, beyond one for each core (two to four)": "read.workers:_SPARE_WORKERS",
     "A worker's memory": "read.workers:MEMORY_LIMIT",
     "Nesting of HTML": "extract.html.parsing:DEEPEST",
+    "A reply's header, and its headers": "net.transport:_LONGEST_HEADER net.transport:_MOST_HEADERS",
+    "Headings and terms of a page": "extract.sections:MOST_SECTIONS",
     "Levels of lists and quotes": "extract.html.containers:_DEEPEST_NEST",
     "What counts of `find`": "views.query:_LONGEST_QUERY views.query:_MOST_TOKENS",
     "Waiting searches": "search.gate:MOST_WAITING",

@@ -130,6 +130,7 @@ async def test_every_promise_is_kept(inside, site, private_site, aiohttp_client,
     if os.environ.get("PIN_CONTRACT"):
         lines = [f"{json.dumps(name)}: {json.dumps(terms)}" for name, terms in sorted(current.items())]
         PIN.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+    assert not current.keys() - json.loads(PIN.read_text()).keys(), "pin what is new, with PIN_CONTRACT=1"
 
 
 # A promise's terms, and a wider one's. The way back is a break.

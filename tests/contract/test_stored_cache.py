@@ -20,7 +20,7 @@ from support.site import PRIVATE, PUBLIC, article
 
 CACHES = Path(__file__).with_name("caches")
 IS_PINNING = bool(os.environ.get("PIN_CACHE"))
-FORMATS = [len(MIGRATIONS)] if IS_PINNING else sorted({3, *(int(file.stem) for file in CACHES.iterdir())})
+FORMATS = [len(MIGRATIONS)] if IS_PINNING else range(3, len(MIGRATIONS) + 1)
 SITE_PORT, SEARXNG_PORT = 18471, 18472
 SITE = f"http://docs.test:{SITE_PORT}"
 SETTINGS = {"searxng_url": f"http://searx.test:{SEARXNG_PORT}", "engines": "brave,yandex"}

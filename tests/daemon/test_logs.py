@@ -67,3 +67,8 @@ def test_the_log_file_is_bounded_and_keeps_the_newest(tmp_path):
     subprocess.run([sys.executable, "-c", FLOOD, tmp_path / "log"], check=True)
     assert sum(file.stat().st_size for file in tmp_path.iterdir()) <= 2 * logs.FILE_BYTES
     assert (tmp_path / "log").read_text().endswith(" 399\n")
+
+
+def test_a_stderr_that_nobody_reads_does_not_keep_the_process():
+    with subprocess.Popen([sys.executable, "-c", FLOOD, ""], stderr=subprocess.PIPE) as process:
+        assert process.wait(30) == 0

@@ -14,6 +14,8 @@ TOO_DEEP = {
     "never-closed": "<div>" * 200_000,
     "closed-at-last": "<span>" * MANY + "</span>" * MANY,
     "with-stray-end-tags": "<SPAN></i>" * MANY,
+    "moved-out-of-a-table": "<table>" + "<div>" * 200_000,
+    "in-a-template": "<template>" + "<div>" * 200_000,
     "after-a-false-alarm": "<meta>" * (DEEPEST + 1) + "<span>" * MANY,
 }
 

@@ -15,7 +15,6 @@ from contextvars import ContextVar
 
 import pytest
 from aiohttp import web
-from faults import processes
 
 from webporter import params
 from webporter.daemon.rpc import Caller
@@ -26,6 +25,7 @@ from webporter.paths import Paths
 from webporter.progress import unheard
 from webporter.search.searxng import Searxng
 
+from support import processes
 from support.fake_searxng import reply
 from support.instance import until
 from support.site import PUBLIC, article

@@ -1,9 +1,16 @@
 """Idle, no thread of the daemon or its children is ever scheduled."""
 
 import asyncio
+from contextlib import AsyncExitStack
+from types import SimpleNamespace
 
-from faults import processes
+from webporter import params
+from webporter.daemon.rpc import Caller
+from webporter.daemon.startup import Startup
+from webporter.daemon.wiring.whole import assemble
+from webporter.progress import unheard
 
+from support import processes
 from support.site import PUBLIC, article
 
 QUIET_SECONDS = 1.5
@@ -30,3 +37,18 @@ async def test_after_its_work_the_daemon_wakes_for_nothing(instance, engine, sit
         if await is_quiet(instance.daemon.pid):
             return
     raise AssertionError("the daemon keeps waking")
+
+
+async def test_no_timer_repeats_however_slowly(inside, searxng, site, monkeypatch):
+    monkeypatch.setenv("WEBPORTER_SEARXNG_URL", searxng.url)
+    loop = asyncio.get_running_loop()
+    async with AsyncExitStack() as stack:
+        methods = (await assemble(stack, Startup.read(inside.paths), asyncio.Event())).table
+        caller = Caller("idle", unheard, SimpleNamespace(name="connection"))
+        await methods["read"].handler(params.Read(url=site.add("/", article())), caller)
+        await methods["search"].handler(params.Search(query="leases"), caller)
+        clock = loop.time
+        for days in range(1, 4):
+            monkeypatch.setattr(loop, "time", lambda days=days: clock() + days * 86400)
+            await asyncio.sleep(0.05)
+        assert [timer for timer in loop._scheduled if not timer.cancelled()] == []

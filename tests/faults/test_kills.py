@@ -9,8 +9,8 @@ from contextlib import closing, suppress
 
 import pytest
 from aiohttp import web
-from faults import processes
 
+from support import processes
 from support.instance import COMMAND, until
 from support.real_engine import TEST_IMAGE, docker, on_real_engine, require
 from support.site import article
@@ -78,7 +78,7 @@ async def test_a_child_killed_at_any_point_costs_at_most_one_read(instance, sear
         for number in range(12):
             rpc.send("read", url=page_url(f"{turn}-{number}"))
         outcomes = await rpc.outcomes(chance.randrange(1, 6))
-        # The workers of a killed fork server are nobody's descendants.
+        # The workers of a killed forker are nobody's descendants.
         family = processes.living(family) | set(processes.descendants(instance.daemon.pid))
         with suppress(ProcessLookupError):
             os.kill(chance.choice(sorted(family)), signal.SIGKILL)

@@ -5,8 +5,7 @@ import json
 import socket
 from contextlib import AsyncExitStack
 
-from faults import processes
-
+from support import processes
 from support.instance import until
 from support.site import PUBLIC
 
@@ -35,7 +34,7 @@ async def test_stalled_dns_tls_headers_and_bodies_time_out_and_hold_up_nobody(in
     async with AsyncExitStack() as stack:
         silent_dns = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
         silent_dns.bind(("127.0.0.1", 0))
-        instance.set(read_timeout=2, nameservers=f"127.0.0.1:{silent_dns.getsockname()[1]}")
+        instance.set(read_timeout=4, nameservers=f"127.0.0.1:{silent_dns.getsockname()[1]}")
         rpc, ports = await instance.rpc(), []
         cached = site.add("/", "text", "text/plain")
         await until(lambda: _is_read(rpc, cached))

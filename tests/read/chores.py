@@ -46,20 +46,3 @@ class Poison:
 
     def __reduce__(self):
         return die, (None,)
-
-
-def _state_and_parent(process):
-    try:
-        return Path(f"/proc/{process}/stat").read_text().rpartition(") ")[2].split()[:2]
-    except OSError:
-        return "Z", None
-
-
-def is_running(process):
-    return _state_and_parent(process)[0] != "Z"
-
-
-def descendants(process):
-    everyone = filter(str.isdigit, os.listdir("/proc"))
-    children = [other for other in everyone if _state_and_parent(other)[1] == str(process)]
-    return children + [later for child in children for later in descendants(child)]

@@ -224,3 +224,20 @@ async def test_a_failure_points_to_the_copy_that_is_stored(read, site):
         await read(url, fresh=True)
     assert caught.value.details["status"] == 500
     assert (await read(url, snapshot=caught.value.details["snapshot"])).content == "As it was"
+
+
+DAMAGE = {
+    "details": "UPDATE documents SET details = x'7b7b'",
+    "text": "UPDATE documents SET content = CAST(x'ff' AS TEXT)",
+    "redirects": "UPDATE snapshots SET redirects = '[['",
+    "label": "UPDATE snapshots SET content_type = CAST(x'ff' AS TEXT)",
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE.values(), ids=list(DAMAGE))
+async def test_a_damaged_row_costs_no_read_and_is_mended(read, site, damage):
+    url = site.add("/", "Sound", "text/plain")
+    await read(url)
+    await read.database.write(lambda writer: writer.execute(damage).fetchall())
+    first, second = await read(url), await read(url)
+    assert (first.content, second.content, second.cached) == ("Sound", "Sound", True)

@@ -10,7 +10,7 @@ from webporter.errors import ExtractFailed, UnsupportedType
 from webporter.read.workers import Workers
 
 from support.instance import until
-from support.site import article
+from support.processes import descendants, is_running
 
 MEMORY_LIMIT = 1 << 30
 
@@ -56,23 +56,23 @@ async def test_abandoned_pages_kill_their_workers_and_make_room_for_those_that_w
     for call in calls:
         call.cancel()
     assert await waiting not in processes
-    await until(lambda: not any(map(chores.is_running, processes)))
+    await until(lambda: not any(map(is_running, processes)))
 
 
 async def test_a_page_abandoned_while_its_worker_starts_leaves_no_process(tmp_path):
-    before, workers = chores.descendants(os.getpid()), Workers()
+    before, workers = descendants(os.getpid()), Workers()
     with pytest.raises(TimeoutError):
         async with asyncio.timeout(0):
             await workers.run(chores.stall, tmp_path)
     await workers.close()
-    assert set(chores.descendants(os.getpid())) <= set(before)
+    assert set(descendants(os.getpid())) <= set(before)
 
 
 async def test_a_killed_forker_costs_nothing_and_leaves_no_orphan(run, tmp_path):
     forker = await run(chores.parent, None)
     [call], [process] = await stalled(run, tmp_path)
     os.kill(forker, signal.SIGKILL)
-    await until(lambda: len(os.listdir(tmp_path)) == 2 and not chores.is_running(process))
+    await until(lambda: len(os.listdir(tmp_path)) == 2 and not is_running(process))
     assert not call.done()
     assert await run(int, "5") == 5
     call.cancel()
@@ -83,7 +83,7 @@ async def test_all_processes_go_when_idle_and_come_back_when_needed():
     with workers.needed():
         processes = [await workers.run(chore, None) for chore in (chores.pid, chores.parent, chores.pid)]
     assert processes[0] == processes[2]
-    await until(lambda: not any(map(chores.is_running, processes)))
+    await until(lambda: not any(map(is_running, processes)))
     assert await workers.run(int, "5") == 5
     await workers.close()
 
@@ -118,14 +118,6 @@ async def test_a_killed_busy_worker_costs_only_its_page(run, tmp_path, fatal):
         assert await run(int, "5") == 5
 
 
-async def test_nothing_outlives_a_killed_daemon(instance, site):
-    await (await instance.rpc()).call("read", url=site.add("/", article()))
-    processes = chores.descendants(instance.daemon.pid)
-    assert processes
-    await instance.stop(signal.SIGKILL)
-    await until(lambda: not any(map(chores.is_running, processes)))
-
-
 STALL_A_WORKER = """
 import asyncio, sys
 from read import chores
@@ -143,4 +135,4 @@ async def test_a_busy_worker_ends_with_its_killed_parent(tmp_path, pytestconfig)
         parent.kill()
         await parent.wait()
     [process] = os.listdir(tmp_path)
-    await until(lambda: not chores.is_running(process))
+    await until(lambda: not is_running(process))

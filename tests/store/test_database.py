@@ -2,6 +2,7 @@ import asyncio
 import sqlite3
 import stat
 import threading
+import weakref
 from contextlib import closing, suppress
 
 import pytest
@@ -110,6 +111,24 @@ async def test_clearing_counts_what_went_and_frees_the_disk(opened, path):
         assert await database.clear() == {"snapshots": 0, "searches": 2}
         assert await held(database) == ""
         assert sum(file.stat().st_size for file in path.parent.iterdir()) < len(BIG)
+
+
+async def test_a_lookup_does_not_wait_for_a_scan(opened):
+    began, looked = threading.Event(), threading.Event()
+    async with opened() as database:
+        await put(database, "a")
+        scan = asyncio.create_task(database.scan(lambda _: began.set() or looked.wait(10)))
+        await asyncio.to_thread(began.wait)
+        assert await held(database) == "a"
+        looked.set()
+        assert await scan
+
+
+async def test_no_thread_keeps_what_it_last_worked_on(opened):
+    async with opened() as database:
+        result = weakref.ref(await database.read(lambda _: threading.Event()))
+        await asyncio.sleep(0)
+        assert result() is None
 
 
 async def test_a_lookup_neither_sees_a_draft_nor_waits_for_it(opened):

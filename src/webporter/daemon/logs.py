@@ -2,9 +2,10 @@
 
 import json
 import logging
+import os
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from logging.handlers import RotatingFileHandler
 
@@ -29,7 +30,7 @@ class _Batching(logging.Handler):
     A log that nobody reads must neither stall the daemon nor fill its memory, so lines may be dropped.
     """
 
-    def __init__(self, target: logging.Handler) -> None:
+    def __init__(self, target: Callable[[str], object]) -> None:
         super().__init__()
         self._target = target
         self._lines: deque[str] = deque(maxlen=_MOST_UNWRITTEN)
@@ -52,15 +53,14 @@ class _Batching(logging.Handler):
             self._has_lines.wait()
             self._has_lines.clear()
             while batch := [self._lines.popleft() for _ in range(min(len(self._lines), _BATCH_LINES))]:
-                self._target.handle(logging.makeLogRecord({"msg": "\n".join(batch)}))
+                self._target("\n".join(batch))
             self._is_closing.wait(_PAUSE_SECONDS)
 
 
 @contextmanager
 def writing_to(file: str | None) -> Iterator[None]:
     """Log to stderr, or to a file that is kept with one predecessor."""
-    target = RotatingFileHandler(file, "a", FILE_BYTES, 1, "utf-8") if file else logging.StreamHandler()
-    with closing(_Batching(target)) as handler:
+    with closing(_Batching(_to_file(file) if file else _to_stderr)) as handler:
         layout = "%(asctime)s %(levelname)s %(message)s"
         logging.basicConfig(handlers=[handler], format=layout, datefmt="%Y-%m-%dT%H:%M:%S")
         logging.getLogger("webporter").setLevel(logging.INFO)
@@ -69,6 +69,17 @@ def writing_to(file: str | None) -> Iterator[None]:
         logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
         logging._srcfile = None
         yield
+
+
+def _to_file(file: str) -> Callable[[str], object]:
+    rotating = RotatingFileHandler(file, "a", FILE_BYTES, 1, "utf-8")
+    return lambda lines: rotating.handle(logging.makeLogRecord({"msg": lines}))
+
+
+def _to_stderr(lines: str) -> None:
+    """Under no lock of Python's, for which its exit would wait if the pipe is never read."""
+    with suppress(OSError):
+        os.write(2, f"{lines}\n".encode(errors="backslashreplace"))
 
 
 def request(connection: str, request: Request, outcome: object, seconds: float) -> None:

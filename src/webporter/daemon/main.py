@@ -8,7 +8,7 @@ import signal
 from collections.abc import Callable
 from contextlib import AsyncExitStack, suppress
 
-from webporter import __version__, lock
+from webporter import __version__, lock, system
 from webporter.daemon import listener, logs, reachability
 from webporter.daemon.server import DRAIN_SECONDS, Server
 from webporter.daemon.startup import Startup
@@ -27,6 +27,7 @@ def run(paths: Paths, log_file: str | None = None, on_ready: Callable[[], None] 
     startup = Startup.read(paths)
     os.chdir("/")  # The caller's folder stays free to go, and out of the workers' import path.
     _raise_descriptor_limit()
+    system.give_back_large_blocks()
     with logs.writing_to(log_file):
         try:
             asyncio.run(_serve(startup, on_ready))

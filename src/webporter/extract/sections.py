@@ -16,6 +16,7 @@ _EXPLICIT_ID = re.compile(r"\\?\{(?:/\* ?)?#?([\w.:-]+)(?: ?\*/)?\}$|\[#([\w.:-]
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _ANCHOR_TAG = re.compile(r"<a (?:id|name)=[\"']([^\"'<>]+)[\"'] ?/?>(?:</a>)?")
 _LONGEST_TITLE = 500
+MOST_SECTIONS = 20_000  # The daemon unpacks them on its event loop.
 
 
 class Fence(NamedTuple):
@@ -35,7 +36,9 @@ def close(sections: Sequence[Section], length: int) -> tuple[Section, ...]:
             while unclosed and sections[unclosed[-1]].level >= section.level:
                 ends[unclosed.pop()] = section.start
             unclosed.append(number)
-    return tuple(replace(section, end=end) for section, end in zip(sections, ends, strict=True))
+    return tuple(
+        replace(section, end=end) for section, end in zip(sections, ends[:MOST_SECTIONS], strict=False)
+    )
 
 
 def fences(text: str, start: int, end: int, *, tildes: bool = True) -> Iterator[Fence]:

@@ -22,6 +22,8 @@ from webporter.net.urls import Target
 
 _LONGEST_LIST = 32_768
 _MOST_CONNECTIONS = 128
+# aiohttp bounds no total. These make it as much as a page's body may take.
+_LONGEST_HEADER, _MOST_HEADERS = 64 << 10, 320
 
 # aiohttp takes no addresses with a request, so they travel beside it, in the task's context.
 _pinned: ContextVar[Pinned] = ContextVar("pinned")
@@ -193,9 +195,9 @@ def _session(
         cookie_jar=aiohttp.DummyCookieJar(),
         timeout=aiohttp.ClientTimeout(total=None, sock_connect=connect_timeout),
         auto_decompress=False,
-        max_line_size=131_072,
-        max_field_size=131_072,
-        max_headers=512,
+        max_line_size=_LONGEST_HEADER,
+        max_field_size=_LONGEST_HEADER,
+        max_headers=_MOST_HEADERS,
     )
 
 
@@ -223,5 +225,8 @@ def _translate(error: Exception, origin: str) -> Error:
             reason = os.strerror(cause.errno) if cause.errno else cause
             return FetchFailed(f"cannot connect to {origin}: {reason}; check the URL")
         case aiohttp.ClientResponseError() | aiohttp.http.HttpProcessingError():
-            return FetchFailed(f"{origin} did not answer in valid HTTP; check the URL's scheme and port")
+            return FetchFailed(
+                f"{origin} did not answer in valid HTTP, or its headers were too large; "
+                "check the URL's scheme and port"
+            )
     return FetchFailed(f"{origin} broke off its answer; try again")

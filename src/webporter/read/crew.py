@@ -1,7 +1,7 @@
 """The daemon's end of one forker and its workers.
 
-Each worker has a socket of its own. Where workers share a pipe and its lock, as in pebble's pool, one that
-is killed in the middle of a message stalls all the others.
+Each worker has a socket of its own. If they shared a pipe and its lock, one that was killed in the middle of
+a message would stall all the others.
 """
 
 import asyncio

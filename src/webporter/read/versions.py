@@ -163,10 +163,11 @@ class Versions:
     async def _document(
         self, snapshot: Snapshot, options: Options, body: bytes | None = None
     ) -> Document | None:
-        """None if the snapshot has left the cache."""
-        with suppress(CacheFailed):
+        """None if the snapshot has left the cache. A damaged document is made again."""
+        with suppress(CacheFailed, ValueError):
             if stored := await self._snapshots.document(snapshot.id, options.key):
                 return _unpacked(stored)
+        with suppress(CacheFailed):
             if body is None:
                 body = await self._snapshots.body(snapshot.id)
         if body is None:
@@ -187,10 +188,11 @@ def _is_fresh(snapshot: Snapshot, max_age: float | None) -> bool:
 
 
 def _bytes_held(version: Version) -> int:
-    """Roughly, and rather more."""
+    """Roughly."""
     snapshot, document = version.snapshot, version.document
-    texts = (document.content, snapshot.url, snapshot.final_url, *snapshot.redirects)
-    return sum(map(sys.getsizeof, texts)) + 400 * len(document.sections) + 4096
+    names = (name for section in document.sections for name in (section.title, *section.anchors))
+    texts = (document.content, snapshot.url, snapshot.final_url, *snapshot.redirects, *names)
+    return sum(map(sys.getsizeof, texts)) + 200 * len(document.sections) + 4096
 
 
 def _forbidden_host(snapshot: Snapshot, permit: Permit) -> str | None:

@@ -2,12 +2,12 @@
 
 import asyncio
 import logging
-import os
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import ParamSpec, TypeVar, cast
 
+from webporter import system
 from webporter.errors import Error, ExtractFailed
 from webporter.read import worker
 from webporter.read.crew import Crew
@@ -19,7 +19,7 @@ T = TypeVar("T")
 
 MEMORY_LIMIT = 1536 << 20
 IDLE_SECONDS = 45
-_USUAL_WORKERS = min(max(os.cpu_count() or 0, 2), 4)
+_USUAL_WORKERS = min(max(system.cores(), 2), 4)
 _SPARE_WORKERS = 2  # For the pages behind a slow one.
 _SLOW_SECONDS = 0.5
 

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from sqlite3 import Connection
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from webporter.errors import Unavailable
 from webporter.store import eviction, file, schema
@@ -26,15 +26,17 @@ class CacheFailed(Unavailable):
 
 
 class Database:
-    """Lookups have a connection of their own, so that none waits for a write."""
+    """A file has three connections, so that a lookup waits neither for a write nor for a scan."""
 
     _writer: Link
     _reader: Link
+    _scanner: Link
 
     def __init__(self, path: str, max_bytes: int) -> None:
         """Use `open`."""
         self._path = path
-        self._turn = asyncio.Lock()  # Writes wait here, where one can leave, and not in the thread's queue.
+        # Slow work waits here, where a caller can leave, and not in a thread's queue.
+        self._turn, self._scanning = asyncio.Lock(), asyncio.Lock()
         self._used: dict[str, float] = {}
         self._evictor = eviction.Evictor()
         self._replacement: asyncio.Task[None] | None = None
@@ -50,7 +52,7 @@ class Database:
         database = cls(path, max_bytes)
         await database._attach(file.open_or_replace)
         with suppress(CacheFailed):
-            await database._run(database._keep_to_a_lowered_bound, writes=True)
+            await database._run(database._keep_to_a_lowered_bound, "write")
         return database
 
     async def close(self) -> None:
@@ -62,7 +64,12 @@ class Database:
         await self._detach()
 
     async def read(self, work: Callable[[Connection], T]) -> T:
-        return await self._run(work, writes=False)
+        return await self._run(work, "read")
+
+    async def scan(self, work: Callable[[Connection], T]) -> T:
+        """A read that may take long."""
+        async with self._scanning:
+            return await self._run(work, "scan")
 
     async def row(self, query: str, *values: object) -> tuple[Any, ...] | None:
         return next(iter(await self.read(lambda reader: reader.execute(query, values).fetchall())), None)
@@ -85,7 +92,7 @@ class Database:
 
         async with self._turn:
             used, self._used = self._used, {}
-            return await self._run(transact, writes=True)
+            return await self._run(transact, "write")
 
     def note_use(self, snapshot: str) -> None:
         """Only eviction needs this, so it waits for the next write, and a cache hit writes nothing."""
@@ -116,22 +123,24 @@ class Database:
             raise CacheFailed(self.problem)
         return {"snapshots": snapshots, "searches": searches}
 
-    async def _run(self, work: Callable[[Connection], T], *, writes: bool) -> T:
+    async def _run(self, work: Callable[[Connection], T], kind: Literal["read", "scan", "write"]) -> T:
         await self._replaced()
         replacement = self._replacement
         try:
-            result = await (self._writer if writes else self._reader).run(work)
+            result = await {"read": self._reader, "scan": self._scanner, "write": self._writer}[kind].run(
+                work
+            )
         except sqlite3.Error as error:
             if not file.is_corruption(error):
                 message = f"the cache failed ({error}); check the disk, or run `webporter cache clear`"
-                if writes:
+                if kind == "write":
                     self._write_failure = message
                 raise CacheFailed(message) from error
             if self._replacement is replacement:  # Else another call has met it first.
                 # A task of its own, so that a caller who leaves does not leave it half done.
                 self._replacement = asyncio.create_task(self._start_afresh(file.replace))
             raise CacheFailed("the cache was corrupt and starts afresh; try again") from error
-        if writes:
+        if kind == "write":
             self._write_failure = None
         return result
 
@@ -149,13 +158,14 @@ class Database:
             await self._attach_memory()
         else:
             self._reader = await Link.made_by(file.for_reading, self._path)
+            self._scanner = await Link.made_by(file.for_reading, self._path)
 
     async def _attach_memory(self) -> None:
-        self._reader = self._writer = await Link.made_by(file.for_writing, ":memory:")
+        self._reader = self._scanner = self._writer = await Link.made_by(file.for_writing, ":memory:")
 
     async def _detach(self) -> None:
-        await self._reader.close()
-        await self._writer.close()
+        for link in (self._reader, self._scanner, self._writer):
+            await link.close()
 
     async def _start_afresh(self, connect: Callable[[str], Connection]) -> None:
         await self._detach()

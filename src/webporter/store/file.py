@@ -29,8 +29,10 @@ class Link(aiosqlite.Connection):
 
     async def run(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Do all of it in one trip to the thread. A trip for each statement costs more than most of them."""
-        result: T = await self._execute(work, self._conn)  # type: ignore[no-untyped-call]
-        return result
+        # The thread keeps its last call and result while it waits, and either may hold a large page.
+        waiting, done, connection = [work], list[T](), self._conn
+        await self._execute(lambda: done.append(waiting.pop()(connection)))  # type: ignore[no-untyped-call]
+        return done.pop()
 
 
 def is_corruption(error: sqlite3.Error) -> bool:
@@ -75,7 +77,8 @@ def for_writing(path: str) -> sqlite3.Connection:
 
 def for_reading(path: str) -> sqlite3.Connection:
     connection = sqlite3.connect(path, isolation_level=None)
-    connection.execute("PRAGMA query_only = ON")
+    # Reading opens the journal now, while it is surely the writer's.
+    connection.executescript("PRAGMA query_only = ON; SELECT count(*) FROM sqlite_schema")
     return connection
 
 

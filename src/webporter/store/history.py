@@ -1,10 +1,11 @@
 """The full-text index of the pages in the cache. An entry leaves with its snapshot."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from sqlite3 import Connection
 
 from webporter.store import fulltext, matching
-from webporter.store.database import Database
+from webporter.store.database import CacheFailed, Database
 from webporter.store.matching import Match
 
 # Of a snapshot's documents, the one with the most text that is not links' URLs.
@@ -27,12 +28,14 @@ class Index:
     async def best(self, words: Sequence[Sequence[str]], phrases: Sequence[str], limit: int) -> list[Match]:
         if not words:
             return []
-        return await self._database.read(lambda reader: matching.best(reader, words, phrases, limit))
+        return await self._database.scan(lambda reader: matching.best(reader, words, phrases, limit))
 
     async def text(self, match: Match) -> tuple[str, str] | None:
-        """The title and the content that were indexed; None if the page has left the cache since."""
+        """The title and the content that were indexed; None if they have gone since, or are damaged."""
         query = "SELECT title, substr(content, 1, ?) FROM documents WHERE snapshot = ? AND options = ?"
-        return await self._database.row(query, fulltext.INDEXED_CHARACTERS, match.snapshot, match.options)
+        with suppress(CacheFailed):
+            return await self._database.row(query, fulltext.INDEXED_CHARACTERS, match.snapshot, match.options)
+        return None
 
 
 def enter(writer: Connection, snapshot: str) -> None:

@@ -11,13 +11,14 @@ from webporter import zstd
 from webporter.store import history
 from webporter.store.database import CacheFailed, Database
 
-_COLUMNS = "id, url, final_url, redirects, status, content_type, etag, last_modified, size, fetched_at"
+# Storing a page again writes all of it, which mends a row that the disk has damaged.
+_FACTS = "url, final_url, redirects, status, content_type, etag, last_modified, size, fetched_at"
+_COLUMNS = f"id, {_FACTS}"
 _ADD_SNAPSHOT = f"""
     INSERT INTO snapshots ({_COLUMNS}, used_at) VALUES (:{_COLUMNS.replace(", ", ", :")}, :fetched_at)
-    ON CONFLICT (id) DO UPDATE SET redirects = :redirects, etag = :etag, last_modified = :last_modified,
-        fetched_at = :fetched_at, used_at = :fetched_at
+    ON CONFLICT (id) DO UPDATE SET ({_FACTS}, used_at) = (:{_FACTS.replace(", ", ", :")}, :fetched_at)
 """
-_ADD_DOCUMENT = "INSERT OR IGNORE INTO documents SELECT id, ?2, ?3, ?4, ?5, ?6 FROM snapshots WHERE id = ?1"
+_ADD_DOCUMENT = "INSERT OR REPLACE INTO documents SELECT id, ?2, ?3, ?4, ?5, ?6 FROM snapshots WHERE id = ?1"
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,9 @@ class Snapshots:
             return None
         name, url, final_url, redirects, *rest = row
         self._database.note_use(name)
-        return Snapshot(name, url, final_url, json.loads(redirects), *rest)
+        with suppress(ValueError):
+            return Snapshot(name, url, final_url, json.loads(redirects), *rest)
+        return None
 
 
 def insert(writer: Connection, snapshot: Snapshot, body: bytes, options: str, document: Rendering) -> None:

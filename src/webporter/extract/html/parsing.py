@@ -13,13 +13,14 @@ _HARMLESS_TAGS = 30_000  # However so few nest, they take seconds at most. Hardl
 
 # The commonest of the elements that need no end tag are left out.
 _TAG = re.compile(rb"<(/?)(?!(?:br|d[dt]|img|input|li|option|p|t[dhr])[\s/>])([a-z][\w-]*)", re.IGNORECASE)
+_TEMPLATE = re.compile(rb"<(/?)template", re.IGNORECASE)
 
 
 def parse(markup: bytes) -> LexborHTMLParser:
     """From UTF-8."""
     if np.count_nonzero(np.frombuffer(markup, np.uint8) == ord("<")) > _HARMLESS_TAGS:
         for end in _suspect_places(markup):
-            if _final_depth(_parsed(markup[:end])) > DEEPEST:
+            if _is_too_deep(markup[:end]):
                 raise TooLarge(f"the page nests its elements more than {DEEPEST:,} deep; try another source")
     return _parsed(markup)
 
@@ -46,8 +47,10 @@ def _suspect_places(markup: bytes) -> Iterator[int]:
             total -= 1
 
 
-def _final_depth(tree: LexborHTMLParser) -> int:
-    depth, node = 0, tree.root
-    while node is not None:
-        depth, node = depth + 1, node.last_child
-    return depth
+def _is_too_deep(markup: bytes) -> bool:
+    # What a template holds is parsed like the rest, and then hidden from the tree.
+    root = _parsed(_TEMPLATE.sub(rb"<\1section", markup)).root
+    level = [root] if root else []
+    for _ in range(DEEPEST):
+        level = [child for node in level for child in node.iter()]
+    return bool(level)

@@ -24,7 +24,7 @@ def descendants(pid):
 
 
 def workers(pid):
-    """The children of its fork server."""
+    """The children of its forker."""
     parents = _parents()
     return [child for child, parent in parents.items() if parents.get(parent) == pid]
 
@@ -48,3 +48,7 @@ def connections_to(port):
     """How many TCP connections on this machine lead to the port, and are still held at the dialling end."""
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
     return sum(row[2].endswith(f":{port:04X}") and row[9] != "0" for row in rows)
+
+
+def is_running(pid):
+    return int(pid) in _parents()
