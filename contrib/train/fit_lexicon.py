@@ -8,7 +8,7 @@ from corpus import Example
 from scipy import optimize, sparse, special
 
 from webporter.extract.choice import lexicon
-from webporter.extract.choice.lexicon import KINDS, Lexicon
+from webporter.extract.choice.lexicon import KINDS, Lexicon, Table
 from webporter.extract.choice.tokens import BUCKETS
 
 _PENALTIES = (0.05, 0.3, 0.3, 0.5)  # In the order of the lexicon's tables.
@@ -20,7 +20,7 @@ _STEPS = 30
 
 
 def fit(examples: Sequence[Example]) -> Lexicon:
-    return Lexicon(*_fit_blocks(examples), _fit_kinds(examples))
+    return Lexicon(*map(Table, [*_fit_blocks(examples), _fit_kinds(examples)]))
 
 
 def _fit_blocks(examples: Sequence[Example]) -> list[np.ndarray]:

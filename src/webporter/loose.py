@@ -29,8 +29,8 @@ def build(struct: type[S], given: Mapping[str, Any]) -> S:
     for name, value in given.items():
         if name not in fields:
             raise Misfit(name[:80], f"is unknown; {suggest(name, fields)}")
-        annotation, shape = fields[name]
-        if (value := _reshape(value, shape)) not in (None, "", []):
+        annotation, shape, core = fields[name]
+        if (value := _reshape(value, core)) not in (None, "", []):
             try:
                 values[name] = msgspec.convert(value, annotation, strict=False, dec_hook=_parse)
             except msgspec.ValidationError as error:
@@ -56,9 +56,10 @@ def suggest(wrong: str, allowed: Iterable[str]) -> str:
 
 
 @functools.cache
-def _fields(struct: type[msgspec.Struct]) -> dict[str, tuple[Any, inspect.Type]]:
+def _fields(struct: type[msgspec.Struct]) -> dict[str, tuple[Any, inspect.Type, inspect.Type]]:
     return {
-        field.name: (field.type, inspect.type_info(field.type)) for field in msgspec.structs.fields(struct)
+        field.name: (field.type, shape := inspect.type_info(field.type), _core(shape))
+        for field in msgspec.structs.fields(struct)
     }
 
 
@@ -73,12 +74,16 @@ def _parse(kind: Any, value: object) -> object:
     return kind.parse(value)
 
 
+def _core(shape: inspect.Type) -> inspect.Type:
+    """Less its description, and the choice of leaving it unset."""
+    match shape:
+        case inspect.Metadata(type=inner) | inspect.UnionType(types=(inner, inspect.NoneType())):
+            return _core(inner)
+    return shape
+
+
 def _reshape(value: Any, shape: inspect.Type) -> Any:
     match shape, value:
-        case inspect.Metadata(type=inner), _:
-            return _reshape(value, inner)
-        case inspect.UnionType(types=(inner, inspect.NoneType())), _:
-            return _reshape(value, inner)
         case inspect.VarTupleType() as listing, str() | int() | list():
             items = _as_list(value)
             parts = (
@@ -102,7 +107,8 @@ def _reshape_items(items: Iterable[Any], shape: inspect.VarTupleType | inspect.L
     """One item too many is enough for a refusal, and a million would hold up the event loop."""
     given = (item for item in items if not isinstance(item, str) or item.strip())
     return [
-        _reshape(item, shape.item_type) for item in islice(given, shape.max_length and shape.max_length + 1)
+        _reshape(item, _core(shape.item_type))
+        for item in islice(given, shape.max_length and shape.max_length + 1)
     ]
 
 

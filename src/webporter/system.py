@@ -6,7 +6,7 @@ import sys
 
 LONGEST_SOCKET_PATH = 103 if sys.platform == "darwin" else 107
 
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _IN_ATTRIB, _IN_MOVE_SELF, _IN_DONT_FOLLOW = 0x4, 0x800, 0x2000000
 _IN_UNLINKED = _IN_ATTRIB | _IN_MOVE_SELF  # While a file is open, its deletion shows only in its link count.
 
@@ -48,6 +48,7 @@ def give_back_large_blocks() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_MMAP_THRESHOLD, 1 << 20)
         mallopt(_M_TRIM_THRESHOLD, 2 << 20)
+        mallopt(_M_ARENA_MAX, 1)  # Threads take turns under Python's lock anyway.
 
 
 def watch_for_removal(files: list[str]) -> int | None:

@@ -1,12 +1,14 @@
 """The log: written off the event loop, one line a request, and free of secrets."""
 
-import json
 import logging
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import lru_cache
+from json.encoder import encode_basestring_ascii
 from logging.handlers import RotatingFileHandler
 
 from webporter import params
@@ -39,7 +41,7 @@ class _Batching(logging.Handler):
         self._thread.start()
 
     def emit(self, record: logging.LogRecord) -> None:
-        self._lines.append(self.format(record))
+        self._lines.append(f"{_stamp(int(record.created))} {record.levelname} {self.format(record)}")
         if not self._has_lines.is_set():
             self._has_lines.set()
 
@@ -57,12 +59,16 @@ class _Batching(logging.Handler):
             self._is_closing.wait(_PAUSE_SECONDS)
 
 
+@lru_cache(1)
+def _stamp(second: int) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%S", time.localtime(second))
+
+
 @contextmanager
 def writing_to(file: str | None) -> Iterator[None]:
     """Log to stderr, or to a file that is kept with one predecessor."""
     with closing(_Batching(_to_file(file) if file else _to_stderr)) as handler:
-        layout = "%(asctime)s %(levelname)s %(message)s"
-        logging.basicConfig(handlers=[handler], format=layout, datefmt="%Y-%m-%dT%H:%M:%S")
+        logging.basicConfig(handlers=[handler], format="%(message)s")
         logging.getLogger("webporter").setLevel(logging.INFO)
         logging.captureWarnings(True)
         # No line uses these, which logging's own manual names as the savings to be had.
@@ -84,16 +90,12 @@ def _to_stderr(lines: str) -> None:
 
 def request(connection: str, request: Request, outcome: object, seconds: float) -> None:
     """Queries, paths and error messages may hold secrets, so of what was asked only the origin is logged."""
-    fields = {
-        "method": request.name,
-        "session": json.dumps(request.session or connection),
-        "outcome": outcome.kind if isinstance(outcome, Error) else "ok",
-        "ms": round(seconds * 1000),
-    }
+    session = encode_basestring_ascii(request.session or connection)
+    result = outcome.kind if isinstance(outcome, Error) else "ok"
+    line = f"method={request.name} session={session} outcome={result} ms={round(seconds * 1000)}"
     if isinstance(request.call, params.Read):
         with suppress(Error):
-            fields["origin"] = urls.parse_typed(request.call.url).origin[:300]
+            line += f" origin={urls.parse_typed(request.call.url).origin[:300]}"
     if isinstance(outcome, Page | Found):
-        fields["cached"] = json.dumps(outcome.cached)
-    level = logging.DEBUG if request.name == "hello" else logging.INFO
-    log.log(level, "%s", " ".join(f"{name}={value}" for name, value in fields.items()))
+        line += " cached=true" if outcome.cached else " cached=false"
+    log.log(logging.DEBUG if request.name == "hello" else logging.INFO, "%s", line)

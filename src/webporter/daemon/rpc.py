@@ -136,22 +136,21 @@ def _unreadable(line: bytes, error: ValueError) -> Request:
 
 
 def _request(message: object, methods: Mapping[str, Method]) -> Request:
-    match message:
-        case {"id": bool() | list() | dict()}:
-            return refused(InvalidRequest("id must be a number or a string"))
-        case {"id": str(long_id)} if len(long_id) > LONGEST_ID:
-            return refused(InvalidRequest(f"an id may take {LONGEST_ID} characters"), long_id)
-        case {"jsonrpc": "2.0", "method": str(name)} if isinstance(message, dict):
-            request_id, is_notification = message.get("id"), "id" not in message
-            params = message.get("params")
-            if name not in methods:
-                missing = MethodNotFound(f"there is no method {name[:80]!r}; {loose.suggest(name, methods)}")
-                return Request(request_id, is_notification, "-", missing, _session(params))
-            call = _checked(methods[name], params)
-            session = _session(params) if isinstance(call, Error) else call.session
-            return Request(request_id, is_notification, name, call, session)
-    error = InvalidRequest('a request is an object with "jsonrpc": "2.0" and the name of a "method"')
-    return refused(error, message.get("id") if isinstance(message, dict) else None)
+    fields = message if isinstance(message, dict) else {}
+    request_id, name, params = fields.get("id"), fields.get("method"), fields.get("params")
+    if isinstance(request_id, bool | list | dict):
+        return refused(InvalidRequest("id must be a number or a string"))
+    if isinstance(request_id, str) and len(request_id) > LONGEST_ID:
+        return refused(InvalidRequest(f"an id may take {LONGEST_ID} characters"), request_id)
+    if fields.get("jsonrpc") != "2.0" or not isinstance(name, str):
+        error = InvalidRequest('a request is an object with "jsonrpc": "2.0" and the name of a "method"')
+        return refused(error, request_id)
+    if name not in methods:
+        missing = MethodNotFound(f"there is no method {name[:80]!r}; {loose.suggest(name, methods)}")
+        return Request(request_id, "id" not in fields, "-", missing, _session(params))
+    call = _checked(methods[name], params)
+    session = _session(params) if isinstance(call, Error) else call.session
+    return Request(request_id, "id" not in fields, name, call, session)
 
 
 def _session(params: object) -> str | None:

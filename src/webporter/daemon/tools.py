@@ -1,6 +1,5 @@
 """The methods that agents call, each held to the terms of the caller's session."""
 
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -33,7 +32,7 @@ class Tools:
         self._reader = reader
         self._history = history
         self._max_chars = max_chars
-        self.counters = Counter(reads=0, cached_reads=0, searches=0, cached_searches=0)
+        self.counters = dict.fromkeys(["reads", "cached_reads", "searches", "cached_searches"], 0)
         self.for_anyone = {
             "search": Method.of(self.search),
             "read": Method.of(self.read),
@@ -56,7 +55,8 @@ class Tools:
             if session.is_confined:
                 raise
             raise await self._history.mentioned_in(outage, request.query) from None
-        self.counters.update(searches=1, cached_searches=found.cached)
+        self.counters["searches"] += 1
+        self.counters["cached_searches"] += found.cached
         if session.domains:
             found = replace(found, answers=[])  # There is no telling which site one is from.
         await session.note_hits(_parsed_urls(found))
@@ -77,7 +77,8 @@ class Tools:
         doubts = session.judge(target.href, request.supervised)
         async with session.while_open():
             page = await self._reader.read(request, permit)
-        self.counters.update(reads=1, cached_reads=page.cached)
+        self.counters["reads"] += 1
+        self.counters["cached_reads"] += page.cached
         await session.note_read(target.href, page.final_url, page.snapshot)
         page.warnings += doubts
         return page

@@ -5,6 +5,7 @@ NAT64 and more, and its answers change between Python versions.
 """
 
 from enum import StrEnum
+from functools import lru_cache
 from ipaddress import IPv4Address, IPv4Network, IPv6Address, IPv6Network, ip_network
 
 Address = IPv4Address | IPv6Address
@@ -60,6 +61,7 @@ def unwrap(address: Address) -> Address:
     return address.ipv4_mapped or address.sixtofour or address
 
 
+@lru_cache(256)
 def why_not_public(address: Address) -> Reason | None:
     address = unwrap(address)
     for network, reason in _SPECIAL:

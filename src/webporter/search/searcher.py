@@ -84,7 +84,7 @@ class Searcher:
                 await permit.refund()
 
     async def _stored(self, key: str) -> Found | None:
-        with suppress(CacheFailed):
+        with suppress(CacheFailed, ValueError):  # A damaged one is asked for again, and replaced.
             if stored := await self._cache.get(key):
                 return replace(msgspec.json.decode(stored, type=Found), cached=True)
         return None

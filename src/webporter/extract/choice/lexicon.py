@@ -17,14 +17,29 @@ KINDS = ("article", "collection", "documentation", "forum", "listing", "product"
 _LABEL_BYTES = 40
 
 
-class Lexicon(NamedTuple):
-    """Log-odds, one row a bucket. The first four tables have a column for all kinds, then one for each."""
+class Table(NamedTuple):
+    """Log-odds, one row a bucket, as multiples of `step`. A shipped one takes a byte for each."""
 
-    words: Floats
-    heading_words: Floats
-    inline_names: Floats
-    box_names: Floats
-    kinds: Floats
+    multiples: Floats
+    step: float = 1
+
+    def rows(self, buckets: Indexes) -> Floats:
+        return self.multiples.take(buckets, 0) * np.float32(self.step)
+
+    def in_bytes(self) -> "Table":
+        weights = self.multiples * np.float32(self.step)
+        step = np.abs(weights).max() / 127 or 1
+        return Table(np.round(weights / step).astype(np.int8), step)
+
+
+class Lexicon(NamedTuple):
+    """The first four tables have a column for all kinds, then one for each."""
+
+    words: Table
+    heading_words: Table
+    inline_names: Table
+    box_names: Table
+    kinds: Table
 
 
 class Evidence(NamedTuple):
@@ -48,7 +63,7 @@ def weigh(page: Features, lexicon: Lexicon) -> Evidence:
     kinds = _kinds(page, lexicon)
     blend = np.array([1, *kinds], np.float32)
     by_words, by_heading, by_inline, by_box = (
-        (np.bincount(tokens.owners, table.take(tokens.buckets, 0) @ blend, tokens.texts) * scale)[of]
+        (np.bincount(tokens.owners, table.rows(tokens.buckets) @ blend, tokens.texts) * scale)[of]
         for (tokens, scale, of), table in zip(uses(page), lexicon, strict=False)
     )
     by_box *= page.is_part
@@ -90,7 +105,7 @@ def page_buckets(page: Features) -> Indexes:
 
 def _kinds(page: Features, lexicon: Lexicon) -> Floats:
     buckets = page_buckets(page)
-    odds = np.full(len(buckets), len(buckets) ** -0.5, np.float32) @ lexicon.kinds.take(buckets, 0)
+    odds = np.full(len(buckets), len(buckets) ** -0.5, np.float32) @ lexicon.kinds.rows(buckets)
     chances = np.exp(odds - odds.max())
     return chances / chances.sum()
 

@@ -8,7 +8,7 @@ import numpy as np
 from webporter.extract.choice import lexicon, network
 from webporter.extract.choice.arrays import Floats
 from webporter.extract.choice.features import Features
-from webporter.extract.choice.lexicon import Evidence, Lexicon
+from webporter.extract.choice.lexicon import Evidence, Lexicon, Table
 from webporter.extract.choice.network import Network
 
 SHIPPED = Path(__file__).with_name("model.npz")
@@ -23,18 +23,16 @@ class Model(NamedTuple):
         return network.chances(page, inputs(page, evidence), self.network), evidence
 
     def save(self, file: Path) -> None:
-        """The lexicon takes a byte for each weight."""
-        steps = np.array([np.abs(table).max() / 127 or 1 for table in self.lexicon], np.float32)
-        tables = [
-            np.round(table / step).astype(np.int8).T for table, step in zip(self.lexicon, steps, strict=True)
-        ]
-        np.savez_compressed(file, steps, *tables, *self.network)
+        tables, steps = zip(*(table.in_bytes() for table in self.lexicon), strict=True)
+        np.savez_compressed(file, np.array(steps, np.float32), *(table.T for table in tables), *self.network)
 
     @classmethod
     def load(cls, file: Path) -> "Model":
         with np.load(file, allow_pickle=False) as archive:
             steps, *arrays = archive.values()
-        tables = (np.ascontiguousarray(table.T * step) for table, step in zip(arrays, steps, strict=False))
+        tables = (
+            Table(np.ascontiguousarray(table.T), step) for table, step in zip(arrays, steps, strict=False)
+        )
         return cls(Lexicon(*tables), Network(*arrays[len(steps) :]))
 
 
