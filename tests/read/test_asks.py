@@ -54,7 +54,7 @@ async def test_a_fragment_narrows_every_view_until_the_offset_leaves_its_section
         "known": ("#renewal", {}, whole[start:end], ["narrowed"]),
         "inside": ("#renewal", {"offset": start + 5}, whole[start + 5 : end], ["narrowed"]),
         "beyond": ("#renewal", {"offset": end}, whole[end:], []),
-        "unknown": ("#nowhere", {}, whole, []),
+        "unknown": ("#nowhere", {}, whole, ["unknown_fragment"]),
         "overruled": ("#renewal", {"section": "Expiry"}, whole[end:], []),
         "find": ("#renewal", {"find": "reap"}, "", ["narrowed", "no_match"]),
     }

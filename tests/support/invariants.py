@@ -7,7 +7,7 @@ from itertools import pairwise
 from webporter.errors import InvalidParams
 from webporter.extract.document import Document
 from webporter.text import visible
-from webporter.views import find, view
+from webporter.views import find, outline, view
 
 
 def check_document(document: Document) -> None:
@@ -23,8 +23,7 @@ def check_document(document: Document) -> None:
 def check_views(document: Document, max_chars: int, words: str) -> None:
     ask = view.Ask(max_chars)
     assert _joined(document, ask) == document.content
-    outline = view.of(document, view.Ask(10**9, outline=True)).content
-    assert _joined(document, replace(ask, outline=True)) == outline
+    assert _joined(document, replace(ask, outline=True)) == outline.render(document, room=max_chars)
     parts = {document.content[section.start : section.end] for section in document.sections}
     with suppress(InvalidParams):
         assert _joined(document, replace(ask, section=words or "x")) in parts

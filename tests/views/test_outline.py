@@ -2,7 +2,7 @@ import re
 
 from webporter.extract import sections
 from webporter.extract.document import TERM_LEVEL, Document, Section
-from webporter.views import outline
+from webporter.views import outline, view
 
 GUIDE = "# Guide\n\n### Install\n\n## Schedule\n\n### Jitter\n\nSpread.\n\n## Monitor\n\nLook."
 
@@ -56,6 +56,23 @@ def test_a_flood_of_terms_is_left_to_the_outline_of_their_section():
     assert shape(outline.render(document)) == [(0, "About"), (0, "Settings")]
     assert "200" in outline.render(document).splitlines()[-1]
     assert len(entries(outline.render(document, document.sections[1]))) == 201
+
+
+def test_a_flood_is_listed_in_the_room_that_the_note_asks_for():
+    text = "## About\n\n## Settings\n\n" + "".join(f"key{n}.\n\nSets {n}.\n\n" for n in range(200))
+    document = markdown(text, *(term(text, f"key{n}.", f"Sets {n}.") for n in range(200)))
+
+    def shown(max_chars, offset=0):
+        return view.of(document, view.Ask(max_chars, offset, outline=True)).content
+
+    room = int(re.search(r"max_chars (\d+)", shown(500))[1])
+    assert [len(entries(shown(size))) for size in (room - 1, room)] == [2, 202]
+    assert shown(room, offset=20) == shown(500)[20:]
+
+
+def test_terms_within_terms_are_not_indented_without_end():
+    nest = tuple(Section(f"t{n}", TERM_LEVEL, 3 * n, 3000) for n in range(1000))
+    assert len(entries(outline.render(Document("html", "", "\n" * 3000, nest), room=50_000))) == 1000
 
 
 def test_pages_are_listed_only_without_headings():

@@ -2,7 +2,7 @@ import pytest
 
 from webporter.errors import InvalidParams
 from webporter.extract.document import TERM_LEVEL, Document, Section
-from webporter.views import section
+from webporter.views import anchors, section
 
 TITLES = {
     "guide": ("The Guide", 1),
@@ -45,6 +45,9 @@ FRAGMENTS = {
     "prefix-in-the-link": ("user-content-locks", "locks"),
     "text-directive": ("locks:~:text=row", "locks"),
     "text-directive-alone": (":~:text=locks", None),
+    "other-case": ("LOCKS", "locks"),
+    "own-case-first": ("asyncio.timeout", "asyncio.timeout"),
+    "other-case-of-two": ("ASYNCIO.TIMEOUT", None),
     "part-of-an-anchor": ("lock", None),
     "title": ("The Guide", None),
     "empty": ("", None),
@@ -53,7 +56,7 @@ FRAGMENTS = {
 
 @pytest.mark.parametrize(("fragment", "anchor"), FRAGMENTS.values(), ids=list(FRAGMENTS))
 def test_a_fragment_matches_only_a_real_anchor(fragment, anchor):
-    found = section.by_anchor(PAGE, fragment)
+    found = anchors.section_at(PAGE, fragment)
     assert (found and found.anchors[0]) == anchor
 
 
@@ -69,7 +72,7 @@ NAMES = {
     "punctuation": ("questions answers", "user-content-faq"),
     "punctuation-that-matters": ("c++", "cpp"),
     "part": ("delays", "retry-delays"),
-    "start-of-a-word": ("explicit lock", "locks"),
+    "word-without-its-ending": ("explicit lock", "locks"),
     "part-in-chinese": ("重试", "chinese"),
     "api-name": ("asyncio.gather()", "asyncio.gather"),
     "short-api-name": ("gather", "asyncio.gather"),
@@ -95,6 +98,7 @@ REFUSALS = {
     "member-of-two-classes": ("cancel", ["#asyncio.Task.cancel", "#asyncio.Future.cancel"], "The Guide"),
     "nothing-near": ("billing", ["The Guide", "Schedule"], "gather"),
     "only-marks": ("#", ["The Guide"], "gather"),
+    "only-a-negation": ("-[no]", ["The Guide"], "gather"),
 }
 
 
@@ -105,6 +109,87 @@ def test_an_unknown_section_is_refused_with_the_near_ones(name, offered, not_off
     assert caught.value.details["parameter"] == "section"
     assert all(title in caught.value.message for title in offered)
     assert not_offered not in caught.value.message
+
+
+def glossary(*titles, text=""):
+    """A title after `# ` is a heading's."""
+    entries = [
+        Section(title.removeprefix("# "), 2 if title.startswith("# ") else TERM_LEVEL, n, n + 1)
+        for n, title in enumerate(titles)
+    ]
+    return Document("html", "", text.ljust(len(titles)), tuple(entries))
+
+
+# A name, the title that it means, and rivals that come earlier in the page.
+SYMBOLS = {
+    "attached-value": ("-S", "-S<string>", "-s", "--signoff"),
+    "optional-value": ("-M", "-M[<n>]", "-m"),
+    "lower-case": ("-l", "-l<num>", "-L"),
+    "option-as-heading": ("-S", "# -S<string>", "# -s"),
+    "after-another's-value": ("--count", "-n <n> --count=<n>", "count"),
+    "in-brackets": ("-v", "--verbose (-v)", "-V"),
+    "with-one's-own-value": ("--author=me", "--author=<who>", "--author-date"),
+    "with-its-synonym": ("-b, --no-blobs", "-b --no-blobs", "-b --blobs"),
+    "cut-short-by-the-outline": ("-b, --no-bl…", "-b --no-blobs", "-B"),
+    "not-in-an-example": ("-p", "-p<n>", "log -p"),
+    "in-a-heading": ("--force", "# The --force option", "# Force"),
+    "command-not-escape": (r"\x", r"\x [ on | off ]", "%x", "-x"),
+    "command-not-variable": (r"\echo", r"\echo text", "ECHO"),
+    "command-not-option": (r"\set", r"\set [ name ]", "--set=value", r"\setenv name"),
+    "command-with-modifiers": (r"\d", r"\d[S+] [ pattern ]", "-d name", r"\da[S]"),
+    "command-among-others": (r"\dt[S+]", r"\di[S+] [ x ] \dt[S+] [ x ]", r"\dT[S+] [ x ]"),
+    "command's-synonym": (r"\list+", r"\l[+] or \list[+]", "--list"),
+    "command-of-marks": (r"\?", r"\? [ topic ]", "-? --help", r"\! [ command ]"),
+    "placeholder": ("%<", "%<(<N>)", "%<|(<N>)", "%><(<N>)"),
+    "sign-left-out": ("S", "-S<string>", "-s"),
+    "long-option-without-dashes": ("dry-run", "--dry-run", "--run"),
+    "sign-added": ("$PAGER", "PAGER", "--pager"),
+    "variable-among-others": ("PAGER", "PSQL_PAGER PAGER", "pager"),
+    "word-with-arguments": ("drop", "drop [-q] <stash>", "--drop", "drop-all"),
+    "only-a-mark": ("*", "*", "()"),
+    "markdown-escapes": (r"\_\_init\_\_", "__init__", "init"),
+}
+
+
+@pytest.mark.parametrize("row", SYMBOLS.values(), ids=list(SYMBOLS))
+def test_signs_and_their_case_tell_entries_apart(row):
+    name, wanted, *rivals = row
+    assert section.named(glossary(*rivals, wanted), name).start == len(rivals)
+
+
+# A name, and a title that is near it but is another's.
+STRANGERS = {
+    "other-case": ("-S", "-s"),
+    "other-sign": (r"\x", "%x"),
+    "no-sign": (r"\echo", "ECHO"),
+    "other-dashes": ("-all", "--all"),
+    "longer-command": (r"\copy", r"\copyright"),
+    "longer-option": ("--force", "--force-with-lease"),
+    "longer-word": ("copy", "Copyright"),
+    "other-variable": ("$path", "@path"),
+}
+
+
+@pytest.mark.parametrize(("name", "title"), STRANGERS.values(), ids=list(STRANGERS))
+def test_another_entry_is_offered_and_not_returned(name, title):
+    with pytest.raises(InvalidParams) as caught:
+        section.named(glossary("Usage", title), name)
+    assert caught.value.message.endswith(f"nearest are: {title}")
+
+
+def test_an_option_with_several_entries_is_ambiguous_unless_the_first_holds_the_rest():
+    page = glossary("--merges=<how>", "--merges=on", "--merges=off")
+    with pytest.raises(InvalidParams, match="3 sections"):
+        section.named(page, "--merges")
+    holder = Section("--merges=<how>", TERM_LEVEL, 0, 3)
+    assert section.named(Document("html", "", "xxx", (holder, *page.sections[1:])), "--merges") == holder
+
+
+@pytest.mark.parametrize(("text", "advises"), [(r"Run \copy here.", True), (r"Run \copyright.", False)])
+def test_find_is_advised_for_a_name_that_only_the_text_has(text, advises):
+    with pytest.raises(InvalidParams) as caught:
+        section.named(glossary("Usage", text=text), r"\copy")
+    assert ("find" in caught.value.message) is advises
 
 
 def test_a_page_without_sections_refuses_any():

@@ -18,7 +18,7 @@ from webporter.read.deadline import deadline
 from webporter.read.versions import Version, Versions
 from webporter.read.workers import Workers
 from webporter.results import Notice, Page
-from webporter.views import find, section, view
+from webporter.views import anchors, find, view
 from webporter.views.view import Ask, View
 
 
@@ -106,7 +106,7 @@ class Reader:
                 as_html = await self._versions.current(
                     target, max_age, markdown.options, permit, as_html=True
                 )
-            if is_full or section.by_anchor(as_html.document, ask.anchor):
+            if is_full or anchors.section_at(as_html.document, ask.anchor):
                 return as_html
         if is_full:
             notice = Notice("markdown_only", "the page's HTML could not be read; this is the site's Markdown")
@@ -119,7 +119,7 @@ def _wants_html(version: Version, target: Target, request: params.Read, ask: Ask
     is_full = request.mode == "full"
     if request.snapshot or not (is_full or ask.anchor) or not _stands_for_html(version, target):
         return False
-    return is_full or not section.by_anchor(version.document, ask.anchor)
+    return is_full or not anchors.section_at(version.document, ask.anchor)
 
 
 def _stands_for_html(version: Version, target: Target) -> bool:

@@ -8,12 +8,14 @@ from webporter.views import paging, titles
 _LEGEND = "Outline (offset+characters):"
 _LONGEST_TITLE = 100
 _MOST_TERMS = 150
+_DEEPEST = 12  # Or terms within terms would make it quadratic.
 _MOST_LANDMARKS = 20
 _SHORTEST_STRETCH = 2000
 _LANDMARK_LENGTH = 60
 
 
-def render(document: Document, within: Section | None = None) -> str:
+def render(document: Document, within: Section | None = None, room: int = 0) -> str:
+    """A flood of terms is listed only if all of it fits in `room` characters."""
     start, end = (within.start, within.end) if within else (0, len(document.content))
     inside = [section for section in document.sections if start <= section.start < end]
     if any(section.is_heading for section in inside):
@@ -22,11 +24,14 @@ def render(document: Document, within: Section | None = None) -> str:
         return "\n".join(_landmarks(document.content, start, end))
 
     inside = titles.with_synonyms_joined(inside, document.content)
+    whole = "\n".join([_LEGEND, *_entries(inside)])
     listed = _without_flood(inside)
-    lines = [_LEGEND, *_entries(listed)]
-    if left_out := len(inside) - len(listed):
-        lines.append(f"Not listed: {left_out} terms. Ask for one as a section, or find it.")
-    return "\n".join(lines)
+    if len(whole) <= room or len(listed) == len(inside):
+        return whole
+    note = (
+        f"Not listed: {len(inside) - len(listed)} terms. To list them, ask again with max_chars {len(whole)}."
+    )
+    return "\n".join([_LEGEND, *_entries(listed), note])
 
 
 def _without_flood(sections: Sequence[Section]) -> Sequence[Section]:
@@ -54,7 +59,8 @@ def _entries(sections: Sequence[Section]) -> Iterator[str]:
             holders.pop()
         marker = "#" * section.level if section.is_heading else "-"
         title = titles.shortened(section.title, _LONGEST_TITLE)
-        yield f"{'  ' * len(holders)}{marker} {title} ({section.start}+{section.end - section.start})"
+        indent = "  " * min(len(holders), _DEEPEST)
+        yield f"{indent}{marker} {title} ({section.start}+{section.end - section.start})"
         holders.append(section)
 
 

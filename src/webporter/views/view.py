@@ -4,7 +4,11 @@ from dataclasses import dataclass
 
 from webporter.errors import InvalidParams
 from webporter.extract.document import Document, Section
-from webporter.views import find, outline, paging, section
+from webporter.views import anchors, find, outline, paging, section
+
+_STRAY_FRAGMENT = "the URL's fragment names no section, so it is ignored; try the outline, or find"
+_NONE_ON_PAGE = "nothing on the page matches; try other words, or the outline"
+_NONE_IN_SECTION = "nothing in this section matches, and the rest was not searched; try the whole page"
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,16 +42,21 @@ class View:
 
 
 def of(document: Document, ask: Ask) -> View:
-    within = section.named(document, ask.section) if ask.section else _named_by_fragment(document, ask)
+    anchored = None if ask.section else anchors.section_at(document, ask.fragment)
+    within = section.named(document, ask.section) if ask.section else _narrowing(anchored, document, ask)
     warnings = []
     if within and not ask.section:
         message = f"the URL's fragment narrows the page to {within.title!r}; leave it out for the whole page"
         warnings.append(("narrowed", message))
+    elif not (within or anchored or ask.offset) and anchors.is_meant_for_a_section(ask.fragment):
+        warnings.append(("unknown_fragment", _STRAY_FRAGMENT))
     if ask.find:
         if not (passages := find.passages(document, ask.find, ask.max_chars, within)):
-            warnings.append(("no_match", "nothing on the page matches; try other words, or the outline"))
+            warnings.append(("no_match", _NONE_IN_SECTION if within else _NONE_ON_PAGE))
         return View(passages, 0, None, tuple(warnings))
-    text = outline.render(document, within) if ask.outline else document.content
+    # Only an outline that was cut is continued, and one that is cut was given no room for more terms.
+    room = 0 if ask.offset else ask.max_chars
+    text = outline.render(document, within, room) if ask.outline else document.content
     start, end = (within.start, within.end) if within and not ask.outline else (0, len(text))
     if within and 0 < ask.offset < start:
         raise InvalidParams(
@@ -58,9 +67,8 @@ def of(document: Document, ask: Ask) -> View:
     return View(text[start:cut], start, cut if cut < end else None, tuple(warnings))
 
 
-def _named_by_fragment(document: Document, ask: Ask) -> Section | None:
+def _narrowing(found: Section | None, document: Document, ask: Ask) -> Section | None:
     """An offset outside the section shows that the caller has moved on."""
-    found = section.by_anchor(document, ask.fragment)
     if found is None or (found.start, found.end) == (0, len(document.content)):
         return None
     return found if ask.outline or not ask.offset or found.start <= ask.offset < found.end else None
