@@ -33,6 +33,9 @@ RIVALS = {
         "Pass --force to it.",
         "--force-with-lease is --force-ish.",
     ),
+    "capital-option": ("-S", "### -S<string>\n\nLooks for it.", "### -s\n\nSilent, as -s is."),
+    "small-option": ("-s", "Pass -s to it.", "### -S\n\nLooks, as -S does."),
+    "case-of-a-command": (r"\C", r"Use \C for a title.", r"Use \c, or \c name."),
     "dotted-name": ("os.path.join", "Call os.path.join on them.", "Join the os path. Join a path."),
     "call": ("section()", "One section is returned.", "Sections, sections."),
     "operator": ("->>", "Use `->>` for text.", "Use `->` or `->>>` for objects."),
@@ -114,10 +117,64 @@ def test_a_code_block_that_cannot_fit_is_located():
     assert str(document.content.index(CODE)) in found
 
 
-def test_a_row_comes_under_its_header_without_the_rest_of_the_table():
-    header = "| Key | Default |\n| --- | --- |\n"
-    rows = "\n".join(f"| key_{n} | {n * 7} |" for n in range(300))
-    assert find.passages(page(header + rows), "key_150", 2000).endswith(f"\n\n{header}| key_150 | 1050 |")
+HEADER = "| Key | Default |\n| --- | --- |\n"
+
+
+def table(rows):
+    return HEADER + "\n".join(f"| key_{n} | {n * 7} |" for n in range(rows))
+
+
+def test_a_row_comes_under_its_header_and_says_where_the_rest_is():
+    document = page(table(300))
+    *_, shown, note = find.passages(document, "key_150", 2000).split("\n\n")
+    assert shown == f"{HEADER}| key_150 | 1050 |"
+    assert re.findall(r"\d+", note) == ["1", "300", str(document.content.index(HEADER))]
+
+
+TABLES = {
+    "caption": ("**Table 2. Tuning knobs**\n\n", "tuning knobs"),
+    "plain-caption": ("Table 2: Tuning knobs\n\n", "tuning knobs"),
+    "heading": ("### Tuning knobs\n\n", "tuning knobs"),
+    "header": ("", "default"),
+}
+
+
+@pytest.mark.parametrize(("above", "query"), TABLES.values(), ids=list(TABLES))
+def test_a_table_that_is_asked_for_comes_whole_or_says_that_it_does_not(above, query):
+    document = page(FILLER + above + table(40))
+    assert find.passages(document, query, 2000).endswith(above + table(40))
+    cut = find.passages(document, query, 500)
+    assert f"[{cut.count('| key_')} of 40 rows." in cut
+
+
+def test_a_match_in_the_first_row_does_not_ask_for_the_table():
+    assert "[1 of 40 rows." in find.passages(page(table(40)), "`0`", 2000)
+
+
+def test_a_wide_header_is_not_shown_in_part():
+    header = "|" + " Some column |" * 40 + " Jitter |\n|" + " --- |" * 41 + "\n"
+    assert header + "| 0 |" in find.passages(page(header + "| 0 |\n" * 99), "jitter", 1000)
+
+
+LEAD_INS = {
+    "admonition": "> **Important**\n>\n> ",
+    "quoted-heading": "> ### Tip\n>\n> ",
+    "label": "**Parameters**\n\n",
+    "colon": "For example:\n\n",
+    "two": "**Parameters**\n\nOne of:\n\n",
+}
+
+
+@pytest.mark.parametrize("lead_in", LEAD_INS.values(), ids=list(LEAD_INS))
+def test_a_lead_in_goes_with_what_follows_it(lead_in):
+    announced = lead_in + "Mind the gap. " * 35 + "Always."
+    document = page(f"Set the jitter.\n\n{announced}")
+    assert find.passages(document, "jitter", 2000).endswith("Set the jitter.")
+    assert find.passages(document, "gap", 2000).endswith(announced)
+
+
+def test_a_bold_last_line_stays_in_its_section():
+    assert find.passages(page("**Never spread**"), "spread", 2000).endswith("**Never spread**")
 
 
 RECORDS = [{"id": n, "name": "needle" if n == 700 else "hay"} for n in range(1000)]

@@ -7,8 +7,8 @@ from itertools import takewhile
 from webporter.extract import markdown, sections
 from webporter.extract.document import Document, Section
 from webporter.views import ranking, splitting, titles
-from webporter.views.query import Query
-from webporter.views.splitting import Passage, Span
+from webporter.views.query import Kind, Query
+from webporter.views.splitting import Passage, Span, Table
 
 _PASSAGE_SIZE = 400
 _SMALLEST_PASSAGE = 40
@@ -39,12 +39,15 @@ def excerpts(document: Document, query: str, max_chars: int, within: Section | N
     span = Span(within.start, within.end) if within else Span(0, len(content))
     size = max(_SMALLEST_PASSAGE, min(_PASSAGE_SIZE, max_chars // 4))
     everything = list(splitting.split(document, span, size))
-    hits = ranking.rank(content, everything, Query(query))[:_MOST_HITS]
+    clues = Query(query)
+    hits = ranking.rank(content, everything, clues)[:_MOST_HITS]
     if not hits:
         return []
 
-    page = _Page(content, max_chars)
+    page = _Page(content, max_chars, list(dict.fromkeys(part.table for part in everything if part.table)))
     for place, hit in enumerate(hits):
+        if (table := _table_asked_for(hit.passage, content, clues)) and page.add(table):
+            continue
         if not page.add(hit.passage) and place < _MOST_POINTED_TO:
             page.point_to(hit.passage)
     if hits[0].is_named:
@@ -53,6 +56,15 @@ def excerpts(document: Document, query: str, max_chars: int, within: Section | N
                 break
     start = hits[0].passage.start
     return page.excerpts() or [Excerpt(start, start, f"[offset {start}]"[:max_chars])]
+
+
+def _table_asked_for(passage: Passage, content: str, query: Query) -> Passage | None:
+    """All of the table, if the passage matches in its caption or header."""
+    if not (table := passage.table) or passage.start >= table.body:
+        return None
+    if all(clue.kind is Kind.COMMON_WORD for clue in query.count(content[passage.start : table.body])):
+        return None
+    return replace(passage, whole=Span(table.start, table.end))
 
 
 def _sequels(first: Passage, everything: Sequence[Passage]) -> Iterator[Passage]:
@@ -64,9 +76,10 @@ def _sequels(first: Passage, everything: Sequence[Passage]) -> Iterator[Passage]
 class _Page:
     """Takes passages while they fit, and joins those that touch."""
 
-    def __init__(self, content: str, max_chars: int) -> None:
+    def __init__(self, content: str, max_chars: int, tables: Sequence[Table]) -> None:
         self._content = content
         self._max_chars = max_chars
+        self._tables = tables
         self._shown: list[tuple[Passage, Excerpt]] = []
         self._pointed_to: set[Span] = set()
 
@@ -76,7 +89,9 @@ class _Page:
     def add(self, passage: Passage) -> bool:
         """Show the passage with all of its code block or row, if there is room."""
         if whole := passage.whole:
-            passage = replace(passage, start=min(passage.start, whole.start), end=whole.end)
+            table = passage.table
+            start = table.start if table and whole.start == table.body else whole.start
+            passage = replace(passage, start=min(passage.start, start), end=whole.end)
         if passage.end - passage.start > self._max_chars or whole in self._pointed_to:
             return False
         touching = [n for n, (other, _) in enumerate(self._shown) if self._touch(passage, other)]
@@ -91,9 +106,9 @@ class _Page:
         whole = passage.whole
         if not whole or whole in self._pointed_to:
             return
-        kind = "table row" if passage.header else "code block"
+        kind = "table row" if passage.table else "code block"
         note = f"[A {kind} of {whole.end - whole.start} characters at offset {whole.start} does not fit.]"
-        stop = max(passage.start, (passage.header or whole).start)
+        stop = max(passage.start, (passage.table or whole).start)
         for end in (stop, passage.start):
             lead = Passage(passage.start, end, passage.path, whole)
             if self._accept([*self._shown, (lead, self._excerpt(lead, note))]):
@@ -114,10 +129,20 @@ class _Page:
 
     def _excerpt(self, passage: Passage, note: str = "") -> Excerpt:
         text = self._content[passage.start : passage.end].rstrip()
-        if passage.header and passage.header.end <= passage.start:
-            text = self._content[slice(*passage.header)] + text
-        parts = _label(passage, self._content, self._max_chars // 4), _with_fences_closed(text), note
+        if (table := passage.table) and table.body <= passage.start:
+            text = self._content[table.start : table.body] + text
+        notes = note or "\n".join(self._rows_left_out(passage))
+        parts = _label(passage, self._content, self._max_chars // 4), _with_fences_closed(text), notes
         return Excerpt(passage.start, passage.end, _GAP.join(filter(None, parts)))
+
+    def _rows_left_out(self, passage: Passage) -> Iterator[str]:
+        """Some rows under their header look like a whole table, so say that they are not."""
+        for table in self._tables:
+            start, end = max(passage.start, table.body), min(passage.end, table.end)
+            if start < end and (start, end) != (table.body, table.end):
+                shown = self._content.count("\n", start, end) + 1
+                rows = self._content.count("\n", table.body, table.end) + 1
+                yield f"[{shown} of {rows} rows. The whole table is at offset {table.start}.]"
 
 
 def _label(passage: Passage, content: str, longest_path: int) -> str:

@@ -16,6 +16,7 @@ _LONGEST_QUERY = 500
 _UNSPACED_RUN = re.compile(rf"[{words.UNSPACED}]+")
 _TOKEN = re.compile(rf"[^\s{words.UNSPACED}、。，？！「」]+")
 _CALL = re.compile(r"(?<=\w)\(.*")
+_CASED = re.compile(r"[-\\%][A-Za-z]")  # `-S` is not `-s`, nor `\dT` `\dt`.
 _PROSE = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*")
 
 
@@ -46,18 +47,21 @@ class Query:
         self._stems = _word_clues(tokens, alone=not identifiers and not pairs)
         self._patterns = {
             **{pair: (re.compile(pair), Clue(Kind.WORD, 1)) for pair in pairs},
-            **{name.casefold(): (_exactly(name), Clue(Kind.IDENTIFIER, 1.5)) for name in identifiers},
+            **{name.casefold(): _exactly(name.casefold()) for name in identifiers if not _CASED.match(name)},
         }
-        self.clues = (*self._stems.values(), *(clue for _, clue in self._patterns.values()))
+        self._cased = {name: _exactly(name) for name in identifiers if _CASED.match(name)}
+        literals = (*self._patterns.values(), *self._cased.values())
+        self.clues = (*self._stems.values(), *(clue for _, clue in literals))
         self._phrases = _phrase_clues(tokens, self._stems)
         self._clues_of = cache(self._look_up)
 
     def count(self, text: str) -> Counter[Clue]:
         found = Counter(chain.from_iterable(map(self._clues_of, words.WORD.findall(text))))
         folded = text.casefold()
-        for literal, (pattern, clue) in self._patterns.items():
-            if literal in folded and (times := len(pattern.findall(folded))):
-                found[clue] = times
+        for patterns, searched in ((self._patterns, folded), (self._cased, text)):
+            for literal, (pattern, clue) in patterns.items():
+                if literal in searched and (times := len(pattern.findall(searched))):
+                    found[clue] = times
         for (first, second), (pattern, clue) in self._phrases.items():
             if first in found and second in found and (times := len(pattern.findall(folded))):
                 found[clue] = times
@@ -122,12 +126,12 @@ def _phrase_clues(
     return phrases
 
 
-def _exactly(name: str) -> re.Pattern[str]:
+def _exactly(name: str) -> tuple[re.Pattern[str], Clue]:
     """Matches the name, but not a longer one: `--force` is not in `--force-with-lease`."""
     joiner = rf"{words.LETTER}|-" if name.startswith("-") else words.LETTER
     if not words.WORD.search(name):
         joiner = r"[-+*/<>=!~@#%^&|?]"
-    return re.compile(rf"(?<!{joiner}){re.escape(name.casefold())}(?!{joiner})")
+    return re.compile(rf"(?<!{joiner}){re.escape(name)}(?!{joiner})"), Clue(Kind.IDENTIFIER, 1.5)
 
 
 def _unspaced_words(text: str) -> Iterator[str]:

@@ -15,11 +15,20 @@ _TABLE = re.compile(r"^([ >]*+\|.*\n[ >]*+\|(?=[ :|]*+-)[ :|-]++\r?\n)(?:[ >]*+\
 _LINE = re.compile(r".+")
 # It ends at an empty line, or before the next item of a list.
 _PARAGRAPH = re.compile(r"^(?![ \t>\r]*+$).+(?:\n(?![ \t>\r]*+(?:$|[-+*] |\d+[.)] )).+)*+", re.MULTILINE)
+# A line that only announces what follows: a label, a caption, a title within a quotation, or "For example:".
+_LEAD_IN = re.compile(r"[ >]*+(?:\*\*(?:(?!\*\*).)+\*\*:?|#{1,6} .+|Table [\w.-]*\d[.:] .+|.{1,80}:)\r?")
+_LONGEST_LEAD_IN = 200
 _DEEPEST_PATH = 10
 
 
 class Span(NamedTuple):
     start: int
+    end: int
+
+
+class Table(NamedTuple):
+    start: int
+    body: int  # Where its header ends.
     end: int
 
 
@@ -29,16 +38,14 @@ class Passage:
     end: int
     path: tuple[Section, ...] = ()  # The sections that it lies in or opens, outermost first.
     whole: Span | None = None  # The code block or table row that it ends in, which must not be shown in part.
-    header: Span | None = None  # That of the row's table.
+    table: Table | None = None  # That of the row.
 
 
 def split(document: Document, span: Span, size: int) -> Iterator[Passage]:
     """Short blocks are gathered up to `size` characters, and those over twice that are cut."""
     content = document.content
-    paths = _Paths(document.sections)
     held: Passage | None = None
-    for block in _blocks(document, span, size):
-        block = replace(block, path=paths.at(block.start))
+    for block in _with_lead_ins(document, _blocks(document, span, size)):
         if held and _belong_together(held, block, content, size):
             block = replace(block, start=held.start)
         elif held:
@@ -48,6 +55,29 @@ def split(document: Document, span: Span, size: int) -> Iterator[Passage]:
         yield held
 
 
+def _with_lead_ins(document: Document, blocks: Iterator[Passage]) -> Iterator[Passage]:
+    """Each block with its path, and joined to the lines that announce it, so that no passage ends on one."""
+    paths = _Paths(document.sections)
+    lead: Passage | None = None
+    for block in blocks:
+        block = replace(block, path=paths.at(block.start))
+        announces = _is_lead_in(block, document.content)
+        if lead and (not lead.path or block.start < lead.path[-1].end):
+            block = replace(block, start=lead.start)
+        elif lead:
+            yield lead
+        lead = block if announces and block.end - block.start <= _LONGEST_LEAD_IN else None
+        if not lead:
+            yield block
+    if lead:
+        yield lead
+
+
+def _is_lead_in(block: Passage, content: str) -> bool:
+    is_title = bool(block.path) and block.path[-1].start >= block.start
+    return not (block.whole or is_title) and bool(_LEAD_IN.fullmatch(content, block.start, block.end))
+
+
 def _belong_together(held: Passage, block: Passage, content: str, size: int) -> bool:
     if held.whole or held.end - held.start > size:
         return False
@@ -55,8 +85,8 @@ def _belong_together(held: Passage, block: Passage, content: str, size: int) -> 
         # A title says little without what follows it, even if that is another title's.
         is_bare_title = content.find("\n", held.path[-1].start, held.end) < 0
         if is_bare_title and block.start < held.path[-1].end:
-            return bool(block.whole) or block.end - held.start <= 2 * size
-    if held.path != block.path or block.header:
+            return True
+    if held.path != block.path or block.table:
         return False
     return bool(block.whole) or block.end - held.start <= size
 
@@ -100,13 +130,13 @@ def _rows_and_paragraphs(content: str, span: Span, size: int) -> Iterator[Passag
     position = span.start
     for table in _TABLE.finditer(content, *span):
         yield from _paragraphs(content, Span(position, table.start()), size)
-        header = Span(*table.span(1))
-        for line in _LINE.finditer(content, header.end, table.end()):
+        extent = Table(table.start(), table.end(1), table.end() - table[0].endswith("\n"))
+        for line in _LINE.finditer(content, extent.body, extent.end):
             row = Span(*line.span())
             # The header is searched once, with the first row.
-            searched = Span(header.start, row.end) if row.start == header.end else row
+            searched = Span(extent.start, row.end) if row.start == extent.body else row
             yield from (
-                Passage(*piece, whole=row, header=header) for piece in _pieces(content, searched, size)
+                Passage(*piece, whole=row, table=extent) for piece in _pieces(content, searched, size)
             )
         position = table.end()
     yield from _paragraphs(content, Span(position, span.end), size)
