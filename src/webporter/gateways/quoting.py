@@ -11,7 +11,7 @@ OPENING, CLOSING = "<untrusted_content>", "</untrusted_content>"
 _OWN_KINDS = {
     "all_filtered", "all_off_topic", "budget_spent", "cancelled", "empty_page", "hidden_content", "internal",
     "invalid_params", "markdown_only", "maybe_blocked", "narrowed_from_cache", "no_engine_asked", "no_match",
-    "refetched", "unavailable", "unvouched_url",
+    "refetched", "unavailable", "unknown_fragment", "unvouched_url",
 }  # fmt: skip
 
 _BRACKETS = "<＜﹤‹˂˱ᐸᑉᚲ≮≺⋖⊰〈〈⟨❬❮❰⧼く𝈶"
