@@ -2,6 +2,9 @@
 
 import re
 
+# Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
+UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+
 _INVISIBLE = (
     r"\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f"  # controls, less tab and line ends
     r"\u180e\u200b-\u200d\u2060-\u2064\ufeff"  # zero width

@@ -65,6 +65,10 @@ def test_tables_keep_their_shape(markup, markdown):
         "countdown": ("<ol reversed><li>a<li>b</ol>", "2. a\n1. b"),
         "tasks": ("<ul><li><input type=checkbox disabled checked> done</ul>", "- [x] done"),
         "definition": ("<dl><dt>delay<dd>In seconds.</dl>", "**delay**\n\nIn seconds."),
+        "term-wrapped-in-the-source": (
+            "<dl><dt><code>copy\n  FILE</code><dd>Copies.</dl>",
+            "`copy FILE`\n\nCopies.",
+        ),
         "signature": (
             '<dl><dt class="sig">run(<em>*args</em>)<a class="headerlink" href="#r">¶</a><dd>Runs.</dl>',
             "`run(*args)`\n\nRuns.",

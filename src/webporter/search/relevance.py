@@ -3,13 +3,11 @@
 import re
 import unicodedata
 
-from webporter.text import character_pairs
+from webporter.text import UNSPACED, character_pairs
 
-# Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
-_UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _INDIC = r"\u0900-\u0963\u0966-\u0dff"  # To `\w`, their vowel signs are not letters.
-_WORD = re.compile(rf"[{_UNSPACED}]+|(?:[^\W_{_UNSPACED}]|[{_INDIC}])+(?:(?:\+\+|#)(?!\w))?")
-_IS_UNSPACED = re.compile(rf"[{_UNSPACED}]")
+_WORD = re.compile(rf"[{UNSPACED}]+|(?:[^\W_{UNSPACED}]|[{_INDIC}])+(?:(?:\+\+|#)(?!\w))?")
+_IS_UNSPACED = re.compile(rf"[{UNSPACED}]")
 _EXACT = re.compile(r"[\d+#]")  # A version, an error code or C++ does not inflect.
 _ACCENT = re.compile(r"[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")  # With Hebrew and Arabic vowel points.
 # These steer the engines, and a good hit need not contain them. A leading dash is as likely a flag.

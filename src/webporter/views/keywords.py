@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
 
-from webporter.text import character_pairs
+from webporter.text import UNSPACED, character_pairs
 from webporter.views import words
 
 _LONGEST_QUERY = 2000
 _MOST_WORDS = 32
 _SIGNED = re.compile(r"(?<![A-Za-z\d_])([A-Za-z](?:\+\+|#(?![A-Za-z])))")  # C++, g++, F#
-_RUN = re.compile(rf"([{words.UNSPACED}]+)|([^{words.UNSPACED}]+)")
+_RUN = re.compile(rf"([{UNSPACED}]+)|([^{UNSPACED}]+)")
 
 
 @dataclass(frozen=True, slots=True)

@@ -54,7 +54,11 @@ def boundary(text: str, start: int, limit: int) -> int:
 
 
 def _after_last(text: str, marks: tuple[str, ...], start: int, limit: int) -> int:
-    return max((at + len(mark) for mark in marks if (at := text.rfind(mark, start, limit)) >= 0), default=0)
+    after = 0
+    for mark in marks:
+        if (at := text.rfind(mark, start, limit)) >= 0:
+            start, after = at, max(after, at + len(mark))  # The other marks count only if they come later.
+    return after
 
 
 def _fence_around(text: str, cut: int, horizon: int) -> Fence | None:

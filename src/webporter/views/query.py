@@ -8,13 +8,13 @@ from enum import Enum, auto
 from functools import cache
 from itertools import chain, pairwise
 
-from webporter.text import character_pairs
+from webporter.text import UNSPACED, character_pairs
 from webporter.views import words
 
 _MOST_TOKENS = 32
 _LONGEST_QUERY = 500
-_UNSPACED_RUN = re.compile(rf"[{words.UNSPACED}]+")
-_TOKEN = re.compile(rf"[^\s{words.UNSPACED}、。，？！「」]+")
+_UNSPACED_RUN = re.compile(rf"[{UNSPACED}]+")
+_TOKEN = re.compile(rf"[^\s{UNSPACED}、。，？！「」]+")
 _CALL = re.compile(r"(?<=\w)\(.*")
 _CASED = re.compile(r"[-\\%][A-Za-z]")  # `-S` is not `-s`, nor `\dT` `\dt`.
 _PROSE = re.compile(r"[^\W_]+(?:[-'’][^\W_]+)*")

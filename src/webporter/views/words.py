@@ -2,8 +2,8 @@
 
 import re
 
-# Scripts that put no spaces between words: Thai, Lao, Burmese, Khmer, kana, Han and Hangul.
-UNSPACED = r"\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"
+from webporter.text import UNSPACED
+
 LETTER = rf"[^\W{UNSPACED}]"
 WORD = re.compile(rf"{LETTER}+")
 

@@ -125,7 +125,8 @@ class PhraseWalker(ABC):
             return
         else:
             text = code.text_of(node, self._sight)
-        if "\n" in text.strip() and code.is_block(node, follows_text=bool(self._out.runs)):
+        may_be_block = "\n" in text.strip() and self._out.kind is not Kind.TERM
+        if may_be_block and code.is_block(node, follows_text=bool(self._out.runs)):
             self._preformatted(node, attributes)
         else:
             self._out.add_atom(text, CODE)
