@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 # Raise this with any change to the output, so that stored pages are extracted again.
-REVISION = 7
+REVISION = 8
 
 Mode = Literal["balanced", "precision", "recall", "full"]
 

@@ -32,6 +32,7 @@ class Features:
             wording.words,
             wording.about,
         )
+        self.stated_title = about.title
         kind, level, *markup = _markup(layout)
         self.is_kind = kind == _KINDS
         self.is_heading = self.is_kind[Kind.HEADING]

@@ -15,6 +15,7 @@ _TAB = re.compile(r"(?:^| )(?:tab|tabs|tablist|tabbed-labels)(?: |$)")
 _TITLE = re.compile(r"title|caption|file-?name", re.IGNORECASE)
 _SUSPECT_NAMES = -0.3  # Log-odds.
 _SMALL_PAGE = 30  # Blocks.
+_LONGEST_OPENING = 6  # Blocks, from a title to the text.
 _MOSTLY = 0.7
 _BENEFIT_OF_DOUBT = 0.3
 _BENEFIT_OF_DOUBT_IN_MANUALS = 0.01
@@ -72,14 +73,26 @@ def _gaps(
 
 
 def _reference(layout: Layout, page: Features, kept: Flags, chances: Floats, is_furniture: Flags) -> Flags:
-    """A manual's title and entries, which are terse, repetitive and full of links, like clutter."""
+    """A manual's title, summary and entries, which are terse, repetitive and full of links, like clutter."""
     in_furniture = page.tree.inherited(is_furniture) > 0
     is_text = (page.marked[Mark.CONTROL] < 0.5) & (page.marked[Mark.IMAGE] < 0.5)
     is_title = flags([block.level == 1 for block in layout.blocks])
-    is_wanted = _is_between(kept) & is_text & ~in_furniture
+    is_wanted = (_is_between(kept) | _opening(layout, page, kept)) & is_text & ~in_furniture
     if not (is_title & kept).any():
         is_wanted |= is_title
     return is_wanted & (chances > _BENEFIT_OF_DOUBT_IN_ENTRIES)
+
+
+def _opening(layout: Layout, page: Features, kept: Flags) -> Flags:
+    """From the page's title to its first kept block, where the two are close: a name and a summary."""
+    found = np.zeros_like(kept)
+    first, stated = int(kept.argmax()), page.stated_title.casefold()
+    for number in reversed(range(max(first - _LONGEST_OPENING, 0), first + 1)):
+        block = layout.blocks[number]
+        if block.level == 1 or (block.kind is Kind.HEADING and stated.startswith(block.text.casefold())):
+            found[number:first] = page.marked[Mark.LINK, number:first] < 0.5
+            break
+    return found
 
 
 def _is_between(kept: Flags) -> Flags:
