@@ -9,7 +9,7 @@ from webporter.extract.convert import extracted
 from webporter.extract.document import Options
 from webporter.extract.html.page import Page
 
-from support.pages import OPENING, URL
+from support.pages import CLOSING, OPENING, URL
 
 MODEL = Model.load(SHIPPED)
 # Long enough that the rules for small pages stay out of it.
@@ -59,3 +59,29 @@ OPENINGS = {
 def test_a_manual_opens_with_its_name_and_summary(markup, expected):
     content = chosen(markup + BODY, doubted=["The spool manual", "NAME", "spool", SUMMARY, *LABELS])
     assert content.partition("## Usage")[0] == expected
+
+
+CONTENTS = '<h3>Contents</h3><ul><li><a href="#a">Queues</a><li><a href="#b">Leases</a></ul>'
+MAIN = f"<main>{BODY}</main>"
+NAVIGATIONS = {
+    "after-main": (f"{MAIN}<nav>{CONTENTS}</nav>", False),
+    "before-main": (f"<nav>{CONTENTS}</nav>{MAIN}", False),
+    "by-role": (f'<div role="main">{BODY}</div><div role="navigation">{CONTENTS}</div>', False),
+    "beside-a-small-page": (f'<main><p>{OPENING}</main><div role="navigation">{CONTENTS}</div>', False),
+    "before-more-content": (f'{MAIN}<div role="navigation">{CONTENTS}</div><p>{CLOSING}', False),
+    "within-main": (f"<main>{BODY}<nav>{CONTENTS}</nav></main>", True),
+    "no-main": (f"{BODY}<nav>{CONTENTS}</nav>", True),
+    "main-is-only-a-title": (f"<main><h1>Index</h1></main><nav>{CONTENTS}</nav>", True),
+    "never-closed": (f"<nav>{MAIN}{CONTENTS}", True),
+    "no-landmark": (f"{MAIN}<div>{CONTENTS}</div>", True),
+}
+
+
+@pytest.mark.parametrize(("markup", "is_kept"), NAVIGATIONS.values(), ids=list(NAVIGATIONS))
+def test_only_navigation_beside_the_main_landmark_is_dropped(markup, is_kept):
+    content = chosen(markup)
+    assert [text in content for text in ("Contents", "Queues")] == [is_kept] * 2
+
+
+def test_recall_leaves_navigation_to_the_model():
+    assert "Queues" in chosen(f"{MAIN}<nav>{CONTENTS}</nav>", mode="recall")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from webporter.extract.choice import echoes, structure, threads
+from webporter.extract.choice import echoes, landmarks, structure, threads
 from webporter.extract.choice.arrays import Flags, Floats
 from webporter.extract.choice.features import Features
 from webporter.extract.choice.lexicon import KINDS, Evidence
@@ -22,10 +22,12 @@ def choose(layout: Layout, about: Metadata, mode: Mode, model: Model) -> list[in
         return list(range(len(layout.blocks)))
     page = Features(layout, about)
     chances, evidence = model.judge(page)
-    kept = decide(layout, page, chances, evidence, "balanced")
+    is_navigation = landmarks.outer_navigation(layout, page, chances)
+    trusted = chances * ~is_navigation
+    kept = decide(layout, page, trusted, evidence, "balanced") & ~is_navigation
     # Structure reads each choice afresh, and could give a stricter mode what a looser one lacks.
     if mode == "precision":
-        kept &= decide(layout, page, chances, evidence, mode)
+        kept &= decide(layout, page, trusted, evidence, mode)
     elif mode == "recall":
         kept |= decide(layout, page, chances, evidence, mode)
     return np.flatnonzero(kept).tolist()
