@@ -28,6 +28,7 @@ from harness.site import Site, serving
 from harness.tools import MAX_CHARS, Answer, Hirara, Tool, Webporter
 
 NEW_CLIENTS, CACHED_CLIENTS, AGENTS = 8, 16, 8
+SPREAD_PAGES = 320
 TURNS, TURN_SECONDS = 3, 2
 ONE_SHOT_TURNS, COLD_TURNS = 12, 5
 SETTLE_SECONDS, WATCH_SECONDS = 2, 5
@@ -154,8 +155,17 @@ async def new_pages(bench: Bench) -> list[Finding]:
 
 
 async def cached(bench: Bench) -> list[Finding]:
-    # Each client has a URL of its own, or webporter would answer them all with one look-up.
-    urls, readers, contents = bench.new_urls(CACHED_CLIENTS), {}, {}
+    return await _cached_reads(bench, f"Cached reads, {CACHED_CLIENTS} clients", CACHED_CLIENTS, target=4)
+
+
+async def spread(bench: Bench) -> list[Finding]:
+    title = f"Cached reads of {SPREAD_PAGES} pages, more than webporter keeps in memory"
+    return await _cached_reads(bench, title, SPREAD_PAGES, target=1)
+
+
+async def _cached_reads(bench: Bench, title: str, count: int, target: float) -> list[Finding]:
+    # No two clients share a URL, or webporter would answer them with one look-up.
+    urls, readers, contents = bench.new_urls(count), {}, {}
     async with bench.tools() as tools:
         for tool in tools:
             await tool.start()
@@ -167,7 +177,7 @@ async def cached(bench: Bench) -> list[Finding]:
                 counts[tool] += await load.repeat(readers[tool], contents[tool], TURN_SECONDS)
     rates = [counts[tool] / meters[tool].seconds for tool in tools]
     return [
-        Contest(f"Cached reads, {CACHED_CLIENTS} clients", "a second", *rates, more_is_better=True, target=4),
+        Contest(title, "a second", *rates, more_is_better=True, target=target),
         *(f"{t.name}: {len(contents[t][urls[0]]):,} characters; {meters[t].per(counts[t])}" for t in tools),
     ]
 
@@ -247,7 +257,15 @@ def _each_size(pids: Sequence[int]) -> str:
     return " + ".join(number(processes.megabytes([pid])) for pid in pids) + " MB"
 
 
-PARTS = {"one-shot": one_shot, "cold": cold, "new": new_pages, "cached": cached, "mcp": mcp, "idle": idle}
+PARTS = {
+    "one-shot": one_shot,
+    "cold": cold,
+    "new": new_pages,
+    "cached": cached,
+    "spread": spread,
+    "mcp": mcp,
+    "idle": idle,
+}
 
 
 async def main() -> int:

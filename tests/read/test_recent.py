@@ -3,6 +3,7 @@
 import pytest
 
 from webporter.errors import InvalidParams
+from webporter.read.workers import Workers
 from webporter.store.recent import Recent
 
 
@@ -49,3 +50,13 @@ def test_memory_is_bounded_and_takes_nothing_that_a_change_overtook():
     recent.drop(["late"])
     recent.put("late", "late", 1, as_of=before)
     assert [url for url in ("a", "b", "c", "huge", "late") if recent.get(url)] == ["a", "c"]
+
+
+async def test_a_view_is_made_once_for_each_version(read, site, monkeypatch):
+    url = site.add("/a", "One two", "text/plain")
+    first = await read(url, find="two")
+    with monkeypatch.context() as patch:
+        patch.setattr(Workers, "run", None)
+        assert (await read(url, find="two")).content == first.content
+    site.add("/a", "Two three", "text/plain")
+    assert "Two three" in (await read(url, find="two", fresh=True)).content

@@ -1,8 +1,9 @@
 """What holds of every document and every view of it. For the property tests and the fuzzer."""
 
 from contextlib import suppress
-from dataclasses import replace
 from itertools import pairwise
+
+from msgspec.structs import replace
 
 from webporter.errors import InvalidParams
 from webporter.extract.document import Document

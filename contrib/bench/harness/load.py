@@ -85,17 +85,19 @@ async def read_again(read: Read, url: str, content: str) -> float:
 
 
 async def repeat(readers: Sequence[Read], contents: Mapping[str, str], seconds: float) -> int:
-    """How many cached reads they make in that time, each of its own URL."""
+    """How many cached reads they make in that time, each going round its own share of the URLs."""
     end = time.perf_counter() + seconds
 
-    async def work(read: Read, url: str) -> int:
+    async def work(read: Read, urls: Sequence[str]) -> int:
         count = 0
         while time.perf_counter() < end:
+            url = urls[count % len(urls)]
             await read_again(read, url, contents[url])
             count += 1
         return count
 
-    return sum(await together(map(work, readers, contents)))
+    shares = (list(contents)[place :: len(readers)] for place in range(len(readers)))
+    return sum(await together(map(work, readers, shares)))
 
 
 async def probe(read: Read, url: str, content: str, during: asyncio.Future[T]) -> list[float]:

@@ -3,9 +3,8 @@
 import gc
 import os
 import sys
-from importlib import import_module
 
-from webporter.cli import arguments, output
+from webporter.cli import output
 from webporter.errors import Error, UnsafeUrl
 from webporter.paths import Paths
 
@@ -41,7 +40,16 @@ def _main(words: list[str]) -> int:
 
 
 def _run(words: list[str]) -> int:
-    line = arguments.CommandLine(words)
+    if words == ["mcp"]:  # Every agent keeps one running, and the parser would add a sixth to its memory.
+        from webporter.cli.mcp import serve
+
+        serve(None)
+        return 0
+    from importlib import import_module
+
+    from webporter.cli.arguments import CommandLine
+
+    line = CommandLine(words)
     try:
         args = line.parse()
         module, _, function = args.handler.partition(":")

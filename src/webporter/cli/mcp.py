@@ -1,8 +1,9 @@
 """`webporter mcp`."""
 
+from __future__ import annotations
+
 import _socket  # See client.py.
 import os
-from argparse import Namespace
 from contextlib import suppress
 
 from webporter.cli import output
@@ -11,9 +12,17 @@ from webporter.errors import Error
 from webporter.gateways.pump import Pump
 from webporter.paths import Paths
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import Namespace
+
 
 def run(args: Namespace) -> None:
-    name = args.session or os.environ.get("WEBPORTER_SESSION")
+    serve(args.session)
+
+
+def serve(session: str | None) -> None:
+    name = session or os.environ.get("WEBPORTER_SESSION")
     Pump(lambda: _attach({"session": name} if name else {})).run()
 
 

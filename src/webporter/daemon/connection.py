@@ -5,8 +5,9 @@ import logging
 import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
-from dataclasses import replace
 from typing import Any, TypeVar
+
+from msgspec.structs import replace
 
 from webporter.daemon import logs, rpc
 from webporter.daemon.channel import Channel

@@ -51,8 +51,7 @@ class Peer(Protocol):
     ) -> object: ...
 
 
-@dataclass(frozen=True, slots=True)
-class Caller:
+class Caller(msgspec.Struct, frozen=True):
     session: str
     progress: Progress
     peer: Peer
@@ -72,8 +71,7 @@ class Method:
         return cls(handler, hints["request"], hints["return"], inspect.getdoc(handler) or "")
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(msgspec.Struct, frozen=True):
     """`call` holds the checked parameters, or why there can be no call."""
 
     id: Id

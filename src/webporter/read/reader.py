@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import sys
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -18,9 +19,13 @@ from webporter.read.deadline import deadline
 from webporter.read.versions import Version, Versions
 from webporter.read.workers import Workers
 from webporter.results import Notice, Page
+from webporter.store.recent import Recent
 from webporter.store.snapshots import Snapshot
 from webporter.views import anchors, find, view
 from webporter.views.view import Ask, View
+
+_VIEW_BYTES = 4 << 20
+_ASK_BYTES = 16 << 10  # For a long fragment or query.
 
 
 class Reader:
@@ -40,6 +45,7 @@ class Reader:
         self._timeout = timeout
         self._ttl = ttl
         self._max_chars = max_chars
+        self._views: Recent[View] = Recent(_VIEW_BYTES)  # A snapshot never changes, so none goes stale.
 
     async def read(self, request: params.Read, permit: Permit) -> Page:
         ask = self._ask(request)
@@ -56,7 +62,7 @@ class Reader:
         max_age = self._max_age(target, request, permit)
         version = self._versions.at_hand(target, max_age, options, permit, request.snapshot)
         if version and ask.is_plain and not _wants_html(version, target, request, ask):
-            return _page(request, version, view.of(version.document, ask))
+            return _page(request, version, await self._view(version, ask))
         async with deadline(self._timeout, target):
             if request.snapshot:
                 version = version or await self._versions.named(target, request.snapshot, options, permit)
@@ -64,9 +70,18 @@ class Reader:
                 version = version or await self._versions.current(target, max_age, options, permit)
             if _wants_html(version, target, request, ask):
                 version = await self._html_if_better(version, target, max_age, ask, permit)
-            if ask.is_plain:
-                return _page(request, version, view.of(version.document, ask))
-            return _page(request, version, await self._workers.run(view.of, version.document, ask))
+            return _page(request, version, await self._view(version, ask))
+
+    async def _view(self, version: Version, ask: Ask) -> View:
+        """Agents on one task ask alike, and only the first needs a worker."""
+        key, document = (version.snapshot.id, version.options, ask), version.document
+        if (shown := self._views.get(key)) is None:
+            shown = (
+                view.of(document, ask) if ask.is_plain else await self._workers.run(view.of, document, ask)
+            )
+            # Once sent, a text also keeps its UTF-8.
+            self._views.put(key, shown, 2 * sys.getsizeof(shown.content) + _ASK_BYTES)
+        return shown
 
     async def passages(
         self, url: str, search: params.Search, max_chars: int, permit: Permit

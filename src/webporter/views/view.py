@@ -1,6 +1,6 @@
 """The part of a document that a request asks for."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from webporter.errors import InvalidParams
 from webporter.extract.document import Document, Section
@@ -11,8 +11,7 @@ _NONE_ON_PAGE = "nothing on the page matches; try other words, or the outline"
 _NONE_IN_SECTION = "nothing in this section matches, and the rest was not searched; try the whole page"
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
+class Ask(Struct, frozen=True):
     max_chars: int
     offset: int = 0
     fragment: str = ""
@@ -33,8 +32,7 @@ class Ask:
         return self.fragment.partition(":~:")[0]
 
 
-@dataclass(frozen=True, slots=True)
-class View:
+class View(Struct, frozen=True):
     content: str
     offset: int
     next_offset: int | None
