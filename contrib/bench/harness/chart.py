@@ -38,12 +38,12 @@ def draw(contests: Sequence[Contest], footnote: str) -> str:
 
 def _row(contest: Contest, top: int, parity: float, scale: float) -> list[str]:
     left, right = sorted([parity, parity + scale * math.log(contest.ratio)])
+    size = f'width="{right - left:.1f}" height="{_BAR_HEIGHT}"'
     figures = f"{number(contest.ours)} against {number(contest.theirs)} {contest.unit}"
     return [
         _text(contest.title, 4, top + 15, 14, "bold"),
         _text(figures, 4, top + 32, 13),
-        f'<rect x="{left:.1f}" y="{top + 9}" width="{right - left:.1f}" height="{_BAR_HEIGHT}" '
-        f'fill="{_BAR}"/>',
+        f'<rect x="{left:.1f}" y="{top + 9}" {size} fill="{_BAR}"/>',
         _text(f"{number(contest.ratio)}×", right + 8, top + 23, 15, "bold"),
     ]
 
