@@ -1,6 +1,7 @@
 """The soak's web: a sound site, a treacherous one, and SearXNG. What they serve bears the mark asked for."""
 
 import asyncio
+from contextlib import suppress
 from random import Random
 from typing import Self
 
@@ -87,8 +88,9 @@ async def _misbehave(request: web.Request, manner: str) -> web.StreamResponse:
             return web.Response(text="{not JSON")
     response = web.StreamResponse(headers={"Content-Length": "9999", "Content-Type": "text/html"})
     if manner.endswith("-body"):
-        await response.prepare(request)
-        await response.write(b"<p>Half")
+        with suppress(ConnectionError):  # The daemon may have given up first.
+            await response.prepare(request)
+            await response.write(b"<p>Half")
     if manner.startswith("stall"):
         await asyncio.sleep(_STALL_SECONDS)
     if request.transport:
