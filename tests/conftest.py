@@ -1,8 +1,10 @@
 import os
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import trustme
 from aiohttp import web
 from yarl import URL
 
@@ -18,8 +20,11 @@ def pytest_configure(config):
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Hundreds of processes start, and would each compile.
     if config.getoption("markexpr") == "live":
         return
-    record = tempfile.NamedTemporaryFile(prefix="left-loopback-")  # noqa: SIM115
-    config.add_cleanup(record.close)
+    cleanup = ExitStack()
+    config.add_cleanup(cleanup.close)
+    # Each daemon's aiohttp parses this file on import, and the system's has over a hundred CAs.
+    os.environ["SSL_CERT_FILE"] = cleanup.enter_context(trustme.CA().cert_pem.tempfile())
+    record = cleanup.enter_context(tempfile.NamedTemporaryFile(prefix="left-loopback-"))  # noqa: SIM115
     os.environ[loopback_only.RECORD_VARIABLE] = record.name
     os.environ["PYTHONPATH"] = str(Path(loopback_only.__file__).parent)
     loopback_only.install()
