@@ -41,7 +41,7 @@ def test_numbers_have_no_exponent():
     assert list(map(number, [0, 0.01234, 99.96, 12345.6])) == ["0", "0.0123", "100", "12,346"]
 
 
-def test_bars_are_as_long_as_their_ratios():
+def test_bars_are_as_long_as_the_logs_of_their_ratios():
     svg = ElementTree.fromstring(
         chart.draw([Contest("a < b", "ms", 1, 8), Contest("c", "ms", 2, 1)], "A & B")
     )

@@ -10,7 +10,7 @@ from webporter.errors import ExtractFailed, UnsupportedType
 from webporter.read.workers import Workers
 
 from support.instance import until
-from support.processes import descendants, is_running
+from support.processes import descendants, living
 
 MEMORY_LIMIT = 1 << 30
 
@@ -56,7 +56,7 @@ async def test_abandoned_pages_kill_their_workers_and_make_room_for_those_that_w
     for call in calls:
         call.cancel()
     assert await waiting not in processes
-    await until(lambda: not any(map(is_running, processes)))
+    await until(lambda: not living(processes))
 
 
 async def test_a_page_abandoned_while_its_worker_starts_leaves_no_process(tmp_path):
@@ -72,7 +72,7 @@ async def test_a_killed_forker_costs_nothing_and_leaves_no_orphan(run, tmp_path)
     forker = await run(chores.parent, None)
     [call], [process] = await stalled(run, tmp_path)
     os.kill(forker, signal.SIGKILL)
-    await until(lambda: len(os.listdir(tmp_path)) == 2 and not is_running(process))
+    await until(lambda: len(os.listdir(tmp_path)) == 2 and not living([process]))
     assert not call.done()
     assert await run(int, "5") == 5
     call.cancel()
@@ -83,7 +83,7 @@ async def test_all_processes_go_when_idle_and_come_back_when_needed():
     with workers.needed():
         processes = [await workers.run(chore, None) for chore in (chores.pid, chores.parent, chores.pid)]
     assert processes[0] == processes[2]
-    await until(lambda: not any(map(is_running, processes)))
+    await until(lambda: not living(processes))
     assert await workers.run(int, "5") == 5
     await workers.close()
 
@@ -135,4 +135,4 @@ async def test_a_busy_worker_ends_with_its_killed_parent(tmp_path, pytestconfig)
         parent.kill()
         await parent.wait()
     [process] = os.listdir(tmp_path)
-    await until(lambda: not is_running(process))
+    await until(lambda: not living([process]))

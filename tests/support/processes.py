@@ -30,7 +30,7 @@ def workers(pid):
 
 
 def living(pids):
-    return _parents().keys() & pids
+    return _parents().keys() & map(int, pids)
 
 
 def context_switches(pid):
@@ -48,7 +48,3 @@ def connections_to(port):
     """How many TCP connections on this machine lead to the port, and are still held at the dialling end."""
     rows = [line.split() for line in Path("/proc/net/tcp").read_text().splitlines()[1:]]
     return sum(row[2].endswith(f":{port:04X}") and row[9] != "0" for row in rows)
-
-
-def is_running(pid):
-    return int(pid) in _parents()

@@ -126,10 +126,9 @@ class Database:
     async def _run(self, work: Callable[[Connection], T], kind: Literal["read", "scan", "write"]) -> T:
         await self._replaced()
         replacement = self._replacement
+        link = {"read": self._reader, "scan": self._scanner, "write": self._writer}[kind]
         try:
-            result = await {"read": self._reader, "scan": self._scanner, "write": self._writer}[kind].run(
-                work
-            )
+            result = await link.run(work)
         except sqlite3.Error as error:
             if not file.is_corruption(error):
                 message = f"the cache failed ({error}); check the disk, or run `webporter cache clear`"

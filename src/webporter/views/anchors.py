@@ -5,7 +5,6 @@ from urllib.parse import unquote
 from webporter.extract.document import Document, Section
 
 _GITHUB_PREFIX = "user-content-"
-_TEXT_DIRECTIVE = ":~:"
 _APP_ROUTES = ("/", "!")
 
 
@@ -33,5 +32,9 @@ def is_meant_for_a_section(fragment: str) -> bool:
     return written.lower() not in ("", "top") and not written.startswith(_APP_ROUTES)
 
 
+def without_text_directive(fragment: str) -> str:
+    return fragment.partition(":~:")[0]
+
+
 def _id(fragment: str) -> str:
-    return fragment.removeprefix("#").partition(_TEXT_DIRECTIVE)[0]
+    return without_text_directive(fragment.removeprefix("#"))

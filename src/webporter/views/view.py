@@ -29,7 +29,7 @@ class Ask(Struct, frozen=True):
         """The id that it names, if any."""
         if self.section:
             return self.section if self.section.startswith("#") else ""
-        return self.fragment.partition(":~:")[0]
+        return anchors.without_text_directive(self.fragment)
 
 
 class View(Struct, frozen=True):
