@@ -35,8 +35,7 @@ async def kill_a_worker(run: SoakRun) -> None:
 async def kill_the_browser(run: SoakRun) -> None:
     """Kill any one of the browser's processes, such as the page's renderer."""
     if processes := run.daemon.browser_processes():
-        # If the browser is idle, the next page may be the one that finds it broken.
-        with run.results.fault("browser killed", lasts_after=5):
+        with run.results.fault("browser killed"):
             os.kill(run.workload.random.choice(processes), signal.SIGKILL)
 
 

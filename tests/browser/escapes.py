@@ -13,11 +13,12 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from webporter.browser import launcher, process
 from webporter.browser.pool import BrowserPool
-from webporter.browser.tab import OnePage
+from webporter.browser.tab import OnePage, open_tab
 
 HOST = "198.51.100.1"  # From a range for documentation. WebRTC sends nothing where there is only loopback.
 TCP = {"WebSocket": 8001, "prefetch": 8002}
@@ -76,9 +77,16 @@ def was_reached(name, listener):
 
 
 async def try_escapes(listeners, seconds):
+    browsers = BrowserPool("auto", "webporter/test")
+    reached = await browsers.run(partial(keep_page_open, listeners, seconds), "test", patience=30)
+    await browsers.close()
+    return sorted(reached)
+
+
+async def keep_page_open(listeners, seconds, browser):
     """Keep the page open until every listener is reached, or for so long."""
-    browsers, reached = BrowserPool("auto", "webporter/test"), set()
-    async with browsers.tab("test", OnePage(PAGE), patience=30) as tab:
+    reached = set()
+    async with open_tab(browser, OnePage(PAGE)) as tab:
         await tab._call("Page.navigate", url=OnePage.URL)  # `render` would stop the page's clock.
         while "all tried" not in (await tab._evaluate("document.body?.innerText") or ""):  # noqa: ASYNC110
             await asyncio.sleep(0.05)
@@ -86,8 +94,7 @@ async def try_escapes(listeners, seconds):
             reached |= {name for name, listener in listeners.items() if was_reached(name, listener)}
             if len(reached) < len(listeners):
                 await asyncio.sleep(0.1)
-    await browsers.close()
-    return sorted(reached)
+    return reached
 
 
 def main(confinement):

@@ -9,7 +9,7 @@ import pytest
 
 from webporter.browser import launcher
 from webporter.browser.pool import BrowserPool
-from webporter.browser.tab import OnePage
+from webporter.browser.tab import OnePage, open_tab
 
 from support.browser import browsers_under, needs, needs_browser, needs_root
 
@@ -38,9 +38,9 @@ async def test_the_browser_keeps_its_own_sandbox(has_bubblewrap, monkeypatch):
     if not has_bubblewrap:
         monkeypatch.setattr(launcher, "bubblewrap", lambda _: None)
     browsers = BrowserPool("auto", "webporter/test")
-    async with browsers.tab("one", OnePage("<p>text"), patience=30) as tab:
-        await tab.render(OnePage.URL, 30, 1000)
-        filters, sees_our_files = {}, {}
+    filters, sees_our_files = {}, {}
+
+    def inspect_processes():
         for process in (Path(f"/proc/{pid}") for pid in browsers_under(os.getpid())):
             command = (process / "cmdline").read_text()
             if command.startswith("/usr/lib/chromium/"):
@@ -48,7 +48,14 @@ async def test_the_browser_keeps_its_own_sandbox(has_bubblewrap, monkeypatch):
                 filters[role] = int(
                     re.search(r"Seccomp_filters:\s*(\d+)", (process / "status").read_text())[1]
                 )
-                sees_our_files[role] = os.path.exists(f"{process}/root{__file__}")  # noqa: ASYNC240
+                sees_our_files[role] = os.path.exists(f"{process}/root{__file__}")
+
+    async def render_in(browser):
+        async with open_tab(browser, OnePage("<p>text")) as tab:
+            await tab.render(OnePage.URL, 30, 1000)
+            inspect_processes()
+
+    await browsers.run(render_in, "one", patience=30)
     await browsers.close()
     assert filters["renderer"] > filters["browser"] > 0
     assert (sees_our_files["renderer"], sees_our_files["browser"]) == (False, not has_bubblewrap)

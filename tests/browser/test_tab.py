@@ -6,6 +6,7 @@ import select
 import signal
 import socket
 import struct
+from pathlib import Path
 
 import pypdfium2
 import pytest
@@ -14,7 +15,7 @@ import pytest_asyncio
 from webporter.browser import pool, tab
 from webporter.browser.check import check_browser
 from webporter.browser.pool import BrowserPool
-from webporter.browser.tab import Reply
+from webporter.browser.tab import Reply, open_tab
 from webporter.errors import Busy, ExtractFailed, TooLarge, Unavailable
 
 from support.browser import FILL, HOG, SPIN, app, browsers_under, needs_browser
@@ -45,9 +46,16 @@ async def browsers():
     await browsers.close()
 
 
-async def render(browsers, page, seconds=30, most_bytes=1 << 20, screenshot=False, session="one", **others):
-    async with browsers.tab(session, Pages(page=page, **others), patience=30) as opened:
-        return await opened.render("https://app.test/page", seconds, most_bytes, screenshot)
+async def render(browsers, page, seconds=30, most_bytes=1 << 20, screenshot=False, **others):
+    return await render_with(browsers, Pages(page=page, **others), "page", seconds, most_bytes, screenshot)
+
+
+async def render_with(browsers, network, name, *options):
+    async def render_in(browser):
+        async with open_tab(browser, network) as opened:
+            return await opened.render(f"https://app.test/{name}", *options)
+
+    return await browsers.run(render_in, "one", patience=30)
 
 
 def browser_processes():
@@ -166,51 +174,85 @@ async def test_markup_is_printed_without_its_scripts_or_requests(browsers):
 async def test_requests_and_markup_are_bounded(browsers, monkeypatch):
     monkeypatch.setattr(tab, "MOST_REQUESTS", 5)
     network = Pages(page=app(FILL + "for (let n = 0; n < 20; n++) fetch(n)"))
-    async with browsers.tab("one", network, patience=30) as opened:
-        rendered = await opened.render("https://app.test/page", 30, 1 << 20)
+    rendered = await render_with(browsers, network, "page", 30, 1 << 20)
     assert (len(network.asked), rendered.made_too_many_requests) == (5, True)
     with pytest.raises(TooLarge, match="max_response_bytes"):
         await render(browsers, app(), most_bytes=100)
 
 
-async def test_a_memory_hog_or_a_killed_browser_costs_only_its_own_page(browsers):
+async def test_a_memory_hog_costs_only_its_own_page(browsers):
     with pytest.raises(ExtractFailed, match="memory"):
         await render(browsers, app(HOG))
     await until(lambda: not browser_processes())
-    network = Pages(page=app("fetch('stall')"))
-    killer = asyncio.create_task(kill_the_browser_when(lambda: "stall" in network.asked))
-    with pytest.raises(ExtractFailed, match="browser ended"):
-        async with browsers.tab("one", network, patience=30) as opened:
-            await opened.render("https://app.test/page", math.inf, 1 << 20)  # It must notice by itself.
-    await killer
     assert b"Leases" in (await render(browsers, app())).html
+
+
+def last_process(role):
+    """Of the zygotes, the last is the one that starts the tabs' processes."""
+    commands = {pid: Path(f"/proc/{pid}/cmdline").read_text() for pid in browser_processes()}
+    return [pid for pid, command in commands.items() if f"--type={role}" in command][-1]
+
+
+async def test_a_page_does_not_fail_for_a_process_that_the_idle_browser_lost(browsers):
+    await render(browsers, app())
+    os.kill(last_process("zygote"), signal.SIGKILL)
+    assert b"Leases" in (await render(browsers, app())).html
+    os.kill(last_process("zygote"), signal.SIGKILL)
+    assert (await browsers.print_pdf("<p>Invoice", "one")).startswith(b"%PDF")
+
+
+async def test_a_browser_that_hangs_is_replaced(browsers, monkeypatch):
+    async def open_one(browser):
+        with monkeypatch.context() as patch:
+            if browser is hung:  # The new browser gets the usual time.
+                patch.setattr(tab, "OPEN_SECONDS", 0.1)
+            async with open_tab(browser, Pages()):
+                return browser
+
+    hung = await browsers.run(identity, "one", patience=30)
+    os.kill(last_process("zygote"), signal.SIGSTOP)
+    assert await browsers.run(open_one, "one", patience=30) is not hung
+    await until(lambda: hung.has_ended)
+
+
+async def identity(browser):
+    return browser
+
+
+async def test_a_page_is_tried_in_no_more_than_two_browsers(browsers):
+    class Killing(Pages):
+        async def answer(self, request):
+            if request.url.endswith("stall"):
+                os.kill(browser_processes()[0], signal.SIGKILL)
+            return await super().answer(request)
+
+    network = Killing(page=app("fetch('stall')"))
+    with pytest.raises(ExtractFailed, match="browser ended"):
+        await render_with(browsers, network, "page", math.inf, 1 << 20)  # It must notice by itself.
+    assert network.asked == ["page", "stall"] * 2
 
 
 async def test_a_tab_that_stops_answering_is_not_blamed_on_the_page(browsers, monkeypatch):
     monkeypatch.setattr(tab, "_MOST_STOPS", 1)
     with pytest.raises(ExtractFailed, match="stopped answering"):
-        async with browsers.tab("one", Pages(), patience=30) as opened:
-            await opened.render("https://app.test/stall", 0.1, 1 << 20)  # A tab is silent while it navigates.
-
-
-async def kill_the_browser_when(condition):
-    await until(condition)
-    os.kill(browser_processes()[0], signal.SIGKILL)
+        await render_with(browsers, Pages(), "stall", 0.1, 1 << 20)  # A tab is silent while it navigates.
 
 
 async def test_a_session_cannot_keep_the_browsers_from_another(browsers):
-    async with browsers.browser("greedy", patience=30) as first:
+    async def ask_for_more(first):
         with pytest.raises(Busy):
-            await browsers.browser("greedy", patience=0.01).__aenter__()
-        async with browsers.browser("other", patience=0.01) as second:
-            assert second is not first
+            await browsers.run(identity, "greedy", patience=0.01)
+        return first, await browsers.run(identity, "other", patience=0.01)
+
+    first, second = await browsers.run(ask_for_more, "greedy", patience=30)
+    assert second is not first
     await browsers.close()  # The other tests expect one browser at most.
 
 
 async def test_an_idle_browser_ends(browsers, monkeypatch):
     monkeypatch.setattr(pool, "IDLE_SECONDS", 0)
-    async with browsers.browser("one", patience=30):
-        assert browser_processes()
+    await browsers.run(identity, "one", patience=30)
+    assert browser_processes()
     await until(lambda: not browser_processes())
 
 

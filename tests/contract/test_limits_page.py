@@ -39,6 +39,7 @@ SOURCES = {
     "Browsers, each with one page at a time": "browser.pool:MOST_BROWSERS",
     "Time until an idle browser ends": "browser.pool:IDLE_SECONDS",
     "Time for a browser to start": "browser.process:START_SECONDS",
+    "Time for a browser to open a tab": "browser.tab:OPEN_SECONDS",
     "Time for a rendered page to finish": "read.rendering:SETTLE_SECONDS",
     "Requests of a rendered page, and those at once": (
         "browser.tab:MOST_REQUESTS read.page_network:MOST_AT_ONCE"

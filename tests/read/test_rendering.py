@@ -1,5 +1,6 @@
 import json
 import math
+import os
 import signal
 from dataclasses import replace
 
@@ -116,6 +117,20 @@ async def test_a_rendered_route_is_an_ordinary_snapshot(render, site):
     assert len(site.requests) == requests
     found = await History(render.database, render.service.client, render.service.workers).search("lease", 8)
     assert {hit.url for hit in found.results} == {url, f"{url}#/guide"}
+
+
+@needs_browser
+async def test_a_read_outlives_a_browser_that_is_killed(render, site):
+    earlier = set(browsers_under(os.getpid()))  # Other tests may share this process.
+
+    async def kill_once(request):
+        if len(site.seen("/data")) == 1:
+            os.kill(next(pid for pid in browsers_under(os.getpid()) if pid not in earlier), signal.SIGKILL)
+        return web.Response(text="It costs 5 euros.")
+
+    site.add("/data", kill_once)
+    page = await render(site.add("/app", app(FILL + "fetch('/data').then(r => r.text()).then(show)")))
+    assert ("5 euros" in page.content, page.warnings, len(site.seen("/data"))) == (True, [], 2)
 
 
 @needs_browser

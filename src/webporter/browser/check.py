@@ -3,7 +3,7 @@
 import asyncio
 
 from webporter.browser.pool import BrowserPool
-from webporter.browser.process import START_SECONDS
+from webporter.browser.process import START_SECONDS, BrowserProcess
 from webporter.browser.tab import OnePage, open_tab
 from webporter.errors import Error
 from webporter.results import Finding
@@ -17,13 +17,9 @@ async def check_browser(setting: str, user_agent: str) -> Finding:
         return Finding("browser", "ok", "none, as the setting says; pages that need JavaScript are not read")
     browsers = BrowserPool(setting, user_agent)
     try:
-        async with (
-            asyncio.timeout(_SECONDS),
-            browsers.browser("doctor", _SECONDS) as browser,
-            open_tab(browser, OnePage(_PAGE)) as tab,
-        ):
-            rendered = await tab.render(OnePage.URL, seconds=5, most_bytes=10_000)
-        problem = None if b"42 scripts ran" in rendered.html else "it ran no script; try another browser"
+        async with asyncio.timeout(_SECONDS):
+            browser, html = await browsers.run(_render, "doctor", _SECONDS)
+        problem = None if b"42 scripts ran" in html else "it ran no script; try another browser"
     except Error as error:
         problem = error.message
     except TimeoutError:
@@ -37,3 +33,8 @@ async def check_browser(setting: str, user_agent: str) -> Finding:
         return Finding("browser", "ok", f"{working}, and cannot see your files")
     remedy = "to hide your files from it too, install bubblewrap and allow it user namespaces"
     return Finding("browser", "warning", f"{working}; {remedy}")
+
+
+async def _render(browser: BrowserProcess) -> tuple[BrowserProcess, bytes]:
+    async with open_tab(browser, OnePage(_PAGE)) as tab:
+        return browser, (await tab.render(OnePage.URL, seconds=5, most_bytes=10_000)).html

@@ -1,15 +1,19 @@
 """Finds the system's browser, starts it on demand, shares it among sessions, and ends it when it is idle."""
 
 import asyncio
+import logging
 import os
 import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
 
-from webporter.browser.process import BrowserProcess
-from webporter.browser.tab import Network, OnePage, Tab, open_tab
+from webporter.browser.process import BrowserLost, BrowserProcess
+from webporter.browser.tab import OnePage, open_tab
 from webporter.concurrency import FairSemaphore
 from webporter.errors import Busy, Timeout, Unavailable
+
+log = logging.getLogger(__name__)
+T = TypeVar("T")
 
 MOST_BROWSERS = 2  # Each shows one page at a time, and the second is only for a session that has none.
 IDLE_SECONDS = 60
@@ -43,28 +47,24 @@ class BrowserPool:
             raise Unavailable(f"no browser is installed; install Chromium, as with `{INSTALL_COMMAND}`")
         raise Unavailable(f"the browser setting names {self._setting}, which is not a program; correct it")
 
-    @asynccontextmanager
-    async def tab(self, session: str, network: Network, patience: float) -> AsyncIterator[Tab]:
-        """Yield a new tab in the session's turn. The caller sets the deadline for using it."""
-        async with self.browser(session, patience) as browser, open_tab(browser, network) as tab:
-            yield tab
+    async def run(self, work: Callable[[BrowserProcess], Awaitable[T]], session: str, patience: float) -> T:
+        """Run `work` with a browser, waiting at most `patience` seconds for the session's turn.
 
-    @asynccontextmanager
-    async def browser(self, session: str, patience: float) -> AsyncIterator[BrowserProcess]:
-        """Yield a browser, waiting at most `patience` seconds for a turn. It is ended if the block fails."""
-        path, browser = self.find(), None
+        If that browser is lost, `work` runs once more, in a new one. The caller sets the deadline for both.
+        """
+        path = self.find()
         try:
             async with asyncio.timeout(patience):
                 await self._turns.acquire(session)
         except TimeoutError:
             raise Busy("the browser is busy with other pages; render fewer at once, or try again") from None
         try:
-            browser = self._take_idle() or await self._start(path)
-            yield browser
-            self._idle[browser] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._end, browser)
+            return await self._use(self._take_idle() or await self._start(path), work)
+        except BrowserLost as error:
+            # A browser that has lost the process which starts its tabs seems well until the next tab crashes.
+            log.info("trying again in a new browser, after this failure: %s", error)
+            return await self._use(await self._start(path), work)
         finally:
-            if browser and browser not in self._idle:
-                self._end(browser)
             self._turns.release(session)
 
     async def print_pdf(self, html: str, session: str, width: float = 8.27, height: float = 11.69) -> bytes:
@@ -72,10 +72,15 @@ class BrowserPool:
 
         Its scripts do not run and its requests fail, so images and fonts must be `data:` URLs.
         """
-        page = OnePage(html, {"Content-Security-Policy": "script-src 'none'"})
-        try:
-            async with asyncio.timeout(PRINT_SECONDS), self.tab(session, page, PRINT_SECONDS / 2) as tab:
+
+        async def print_in(browser: BrowserProcess) -> bytes:
+            page = OnePage(html, {"Content-Security-Policy": "script-src 'none'"})
+            async with open_tab(browser, page) as tab:
                 return await tab.print_pdf(page.URL, width, height)
+
+        try:
+            async with asyncio.timeout(PRINT_SECONDS):
+                return await self.run(print_in, session, PRINT_SECONDS / 2)
         except TimeoutError as error:
             raise Timeout(f"the PDF was not printed in {PRINT_SECONDS} s; try a smaller document") from error
 
@@ -83,6 +88,16 @@ class BrowserPool:
         for browser in list(self._started):
             self._end(browser)
             await browser.close()
+
+    async def _use(self, browser: BrowserProcess, work: Callable[[BrowserProcess], Awaitable[T]]) -> T:
+        """Run `work`, and keep the browser for the next page only if that succeeds."""
+        try:
+            result = await work(browser)
+        except BaseException:
+            self._end(browser)
+            raise
+        self._idle[browser] = asyncio.get_running_loop().call_later(IDLE_SECONDS, self._end, browser)
+        return result
 
     async def _start(self, path: str) -> BrowserProcess:
         browser = await BrowserProcess.start(path, self._user_agent)

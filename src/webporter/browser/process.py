@@ -25,6 +25,8 @@ LONGEST_MESSAGE = 128 << 20
 START_SECONDS = 20
 
 _KEPT_STDERR_BYTES = 4096
+_ENDED = "the browser ended while it rendered the page; try again"
+_CRASHED = "the browser's tab crashed, probably because the page used too much memory; try another source"
 _FLAGS = [
     "--headless",
     "--remote-debugging-pipe",
@@ -51,6 +53,10 @@ class CommandFailed(ExtractFailed):
     """The browser answered a command with an error."""
 
 
+class BrowserLost(ExtractFailed):
+    """The browser ended, its tab crashed, or it opened no tab. The page need not be the cause."""
+
+
 class BrowserProcess:
     """Sends commands to a confined browser, and passes its events to `on_event`."""
 
@@ -63,6 +69,7 @@ class BrowserProcess:
         self._ids = itertools.count(1)
         self._replies: dict[int, asyncio.Future[Json]] = {}
         self._stderr = b""
+        self._has_crashed = False
         self._reader = asyncio.create_task(self._read())
 
     @classmethod
@@ -113,10 +120,10 @@ class BrowserProcess:
         return result
 
     async def wait_for(self, future: asyncio.Future[Any]) -> None:
-        """Wait until a future is done. Raise if the browser ends first."""
+        """Wait until a future is done. Raise `BrowserLost` if the browser ends first."""
         await asyncio.wait([future, self._reader], return_when=asyncio.FIRST_COMPLETED)
         if not future.done():
-            raise ExtractFailed("the browser ended while it rendered the page; try again")
+            raise BrowserLost(_CRASHED if self._has_crashed else _ENDED)
 
     def send(self, method: str, session: str | None = None, /, **params: object) -> int:
         """Send a command without waiting for its reply, and return its id. Bytes are sent as base64."""
@@ -141,12 +148,12 @@ class BrowserProcess:
         await asyncio.wait([self._reader], timeout=START_SECONDS)
 
     async def _read(self) -> None:
-        """Dispatch the browser's messages until it ends or sends a bad one, and then clean up after it."""
+        """Dispatch the browser's messages until it ends, sends a bad one or loses a tab. Then clean up."""
         assert self._process.stdout
         stderr = asyncio.create_task(self._keep_end_of_stderr())
         try:
             with suppress(asyncio.IncompleteReadError, asyncio.LimitOverrunError, ValueError):
-                while True:
+                while not self._has_crashed:
                     # msgspec would refuse the half of a surrogate pair that a page's text may hold.
                     self._dispatch(json.loads((await self._process.stdout.readuntil(b"\0"))[:-1]))
         finally:
@@ -157,7 +164,9 @@ class BrowserProcess:
                 await asyncio.to_thread(self._profile.cleanup)
 
     def _dispatch(self, message: Json) -> None:
-        if "method" in message:
+        if message.get("method") == "Inspector.targetCrashed":
+            self._has_crashed = True
+        elif "method" in message:
             if self.on_event:
                 self.on_event(message["method"], message["params"])
             elif message["method"] == "Fetch.requestPaused":

@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from webporter.browser.process import BrowserProcess, CommandFailed, Json
+from webporter.browser.process import BrowserLost, BrowserProcess, CommandFailed, Json
 from webporter.errors import ExtractFailed, TooLarge
 
+OPEN_SECONDS = 10
 MOST_REQUESTS = 500
 SCREENSHOT_WIDTH, SCREENSHOT_HEIGHT = 1280, 900
 
@@ -26,7 +27,6 @@ _MOST_SKIPS = 4
 _STUCK_SECONDS = 0.5
 _MOST_STOPS = 8
 _STREAM_SECONDS = 1  # An event stream seldom ends, and a body can be handed over only whole.
-_CRASHED = "the browser's tab crashed, probably because the page used too much memory; try another source"
 
 
 class TabRequest(NamedTuple):
@@ -145,8 +145,6 @@ class Tab:
                 self._skip_ended.set_result(None)
             case "Log.entryAdded":
                 self._wanted_websocket |= details["entry"]["text"].startswith("WebSocket connection to")
-            case "Inspector.targetCrashed":
-                self._tasks.create_task(_fail(ExtractFailed(_CRASHED)))
 
     def abandon_requests(self) -> None:
         for task in self._answers:
@@ -294,12 +292,16 @@ async def open_tab(browser: BrowserProcess, network: Network) -> AsyncIterator[T
 
     If the block fails, the browser's state is unknown, and the caller must end it.
     """
-    context = await browser.call("Target.createBrowserContext")
-    browser.send("Browser.setDownloadBehavior", behavior="deny", **context)
-    target = await browser.call("Target.createTarget", url="about:blank", **context)
-    session = (await browser.call("Target.attachToTarget", flatten=True, **target))["sessionId"]
-    browser.send("Inspector.enable", session)
-    browser.send("Page.enable", session)
+    try:
+        async with asyncio.timeout(OPEN_SECONDS):
+            context = await browser.call("Target.createBrowserContext")
+            browser.send("Browser.setDownloadBehavior", behavior="deny", **context)
+            target = await browser.call("Target.createTarget", url="about:blank", **context)
+            session = (await browser.call("Target.attachToTarget", flatten=True, **target))["sessionId"]
+            browser.send("Inspector.enable", session)
+            await browser.call("Page.enable", session)  # The tab's own process answers this one.
+    except (TimeoutError, CommandFailed) as error:
+        raise BrowserLost("the browser did not open a tab; try again, or run `webporter doctor`") from error
     try:
         async with asyncio.TaskGroup() as tasks:
             tab = Tab(browser, session, target["targetId"], network, tasks)
@@ -311,11 +313,8 @@ async def open_tab(browser: BrowserProcess, network: Network) -> AsyncIterator[T
                 tab.abandon_requests()
     except ExceptionGroup as failures:
         raise failures.exceptions[0] from None
-    await browser.call("Target.disposeBrowserContext", **context)
-
-
-async def _fail(error: Exception) -> None:
-    raise error
+    with suppress(BrowserLost):  # The page has been read by now.
+        await browser.call("Target.disposeBrowserContext", **context)
 
 
 def _script(name: str) -> str:

@@ -10,7 +10,8 @@ import msgspec
 from cachetools import LRUCache
 
 from webporter.browser.pool import BrowserPool
-from webporter.browser.tab import Rendered
+from webporter.browser.process import BrowserProcess
+from webporter.browser.tab import Rendered, open_tab
 from webporter.errors import Challenge, Error, NeedsJavascript, Unavailable, UnsupportedType
 from webporter.extract import formats, media_types
 from webporter.extract.document import Resource
@@ -106,10 +107,13 @@ class RenderedSource:
         def seconds() -> float:
             return _SHARE_OF_TIME * (page.request.deadline - time.monotonic())
 
-        screenshot = context.rendering.screenshot
-        network = PageNetwork(self.client, self.store, page, self.size_limit, context.max_age, screenshot)
-        async with self.browsers.tab(page.request.access.session, network, seconds()) as tab:
-            rendered = await tab.render(url, min(SETTLE_SECONDS, seconds()), self.size_limit, screenshot)
+        async def render_in(browser: BrowserProcess) -> tuple[Rendered, PageNetwork]:
+            screenshot, limit = context.rendering.screenshot, self.size_limit
+            network = PageNetwork(self.client, self.store, page, limit, context.max_age, screenshot)
+            async with open_tab(browser, network) as tab:
+                return await tab.render(url, min(SETTLE_SECONDS, seconds()), limit, screenshot), network
+
+        rendered, network = await self.browsers.run(render_in, page.request.access.session, seconds())
         gaps = {
             Gap.UNSETTLED: not rendered.is_settled,
             Gap.WEBSOCKET: rendered.wanted_websocket,
