@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cached_property
 from typing import TYPE_CHECKING, TypeVar
 
+from webporter.concurrency import Progress
 from webporter.errors import Unavailable
 
 if TYPE_CHECKING:
@@ -49,6 +50,15 @@ class AsyncDocker:
         except TimeoutError as error:
             message = f"Docker gave no answer in {seconds:g} s; check it with `docker info`"
             raise Unavailable(message) from error
+
+    async def pull(self, image: str, setting: str, progress: Progress, seconds: float) -> None:
+        """Pull the image that `setting` names. `progress` is called on the event loop."""
+        loop = asyncio.get_running_loop()
+
+        def report(message: str) -> None:
+            loop.call_soon_threadsafe(progress, message)
+
+        await self.call(lambda docker: docker.pull(image, report, setting), seconds)
 
     @cached_property
     def _client(self) -> "DockerClient":

@@ -31,10 +31,9 @@ class Endpoint:
 
     async def set(self, running: RunningContainer | None) -> None:
         self.urls = (running.url, *running.inner_urls) if running else ()
+        encoded = msgspec.json.encode(self.urls)
         with suppress(OSError):  # The next daemon then asks Docker.
-            await asyncio.wrap_future(
-                self._thread.submit(self._path.write_bytes, msgspec.json.encode(self.urls))
-            )
+            await asyncio.wrap_future(self._thread.submit(self._path.write_bytes, encoded))
 
     async def expect_change(self) -> None:
         """Delete the file before a start, since the daemon may die before it learns the new URLs."""

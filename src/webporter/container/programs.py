@@ -65,9 +65,8 @@ class ProgramRunner:
         try:
             await self._docker.call(lambda docker: docker.remove_expired_programs())
         except NoRuntime as error:
-            raise Unavailable(
-                f"running code needs a container, and {error.problem}, and try again"
-            ) from error
+            message = f"running code needs a container, and {error.problem}, and try again"
+            raise Unavailable(message) from error
 
     async def run(
         self, language: str, code: str, stdin: str, seconds: float, session: str, progress: Progress
@@ -118,9 +117,4 @@ class ProgramRunner:
         return Program(self.images[language], ["sh", "-c", _SCRIPT, *LANGUAGES[language]], variables, seconds)
 
     async def _pull(self, image: str, progress: Progress) -> None:
-        loop = asyncio.get_running_loop()
-
-        def report(message: str) -> None:
-            loop.call_soon_threadsafe(progress, message)
-
-        await self._docker.call(lambda docker: docker.pull(image, report, "code_images"), PULL_SECONDS)
+        await self._docker.pull(image, "code_images", progress, PULL_SECONDS)
