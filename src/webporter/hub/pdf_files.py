@@ -116,19 +116,8 @@ def _titles(pdf: pypdfium2.PdfDocument) -> Iterator[str]:
 
 def _fields(pdf: pypdfium2.PdfDocument) -> dict[str, str]:
     """Return the value of each field of a form, by the name that programs know it by."""
-    found = {}
+    found: dict[str, str] = {}
     for index in range(len(pdf) if pdf.formenv else 0):
         with closing(pdf[index]) as page:
-            names = sorted(_field_names(page), key=len, reverse=True)
-            for shown, value in forms.fields(page):  # It shows a name with the field's label in brackets.
-                found[next((name for name in names if f"{shown} (".startswith(f"{name} (")), shown)] = value
+            found |= {field.name: field.value for field in forms.fields(page)}
     return found
-
-
-def _field_names(page: pypdfium2.PdfPage) -> Iterator[str]:
-    for index in range(raw.FPDFPage_GetAnnotCount(page)):
-        field = raw.FPDFPage_GetAnnot(page, index)
-        size = raw.FPDFAnnot_GetFormFieldName(page.formenv, field, None, 0)
-        raw.FPDFAnnot_GetFormFieldName(page.formenv, field, name := (raw.FPDF_WCHAR * (size // 2))(), size)
-        raw.FPDFPage_CloseAnnot(field)
-        yield bytes(name)[:-2].decode("utf-16-le", "replace")

@@ -62,7 +62,7 @@ def _write_page(
         if title.is_in_outline:
             outline.append(Section(title.title, title.level, offsets[0], offsets[0]))
     if page.fields:
-        writer.add(table([("Form field", "Value"), *page.fields]))
+        writer.add(table([("Form field", "Value"), *((field.title, field.value) for field in page.fields)]))
     return outline
 
 

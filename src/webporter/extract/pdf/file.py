@@ -53,7 +53,7 @@ class PdfPage(NamedTuple):
     bookmarks: list[Bookmark]
     problem: WarningKind | None = None  # Why its text is missing.
     box: tuple[float, float, float, float] = (0, 0, 0, 0)  # Left, bottom, right and top, in the PDF's axes.
-    fields: Sequence[tuple[str, str]] = ()  # The name and the value of each field of a form.
+    fields: Sequence[forms.Field] = ()
 
 
 class PdfFile(NamedTuple):

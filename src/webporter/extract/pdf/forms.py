@@ -2,6 +2,7 @@
 
 import ctypes
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 import pypdfium2
 from pypdfium2 import raw
@@ -11,13 +12,19 @@ from webporter.text import one_line
 _WITHOUT_VALUES = (raw.FPDF_FORMFIELD_PUSHBUTTON, raw.FPDF_FORMFIELD_SIGNATURE, -1)  # -1 is not a field.
 
 
-def fields(page: pypdfium2.PdfPage) -> list[tuple[str, str]]:
-    """Return the name and the value of each field on a page. The document's forms must be initialised."""
+class Field(NamedTuple):
+    name: str  # By which programs know it.
+    title: str  # Its name, with its label in brackets if it has one.
+    value: str
+
+
+def fields(page: pypdfium2.PdfPage) -> list[Field]:
+    """Return the fields on a page. The document's forms must be initialised."""
     # The buttons of a group share a name and a value.
     return list(dict.fromkeys(_fields(page))) if page.formenv else []
 
 
-def _fields(page: pypdfium2.PdfPage) -> Iterator[tuple[str, str]]:
+def _fields(page: pypdfium2.PdfPage) -> Iterator[Field]:
     form = page.formenv.raw
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         field = raw.FPDFPage_GetAnnot(page, index)
@@ -26,7 +33,7 @@ def _fields(page: pypdfium2.PdfPage) -> Iterator[tuple[str, str]]:
                 name = _string(raw.FPDFAnnot_GetFormFieldName, form, field)
                 label = _string(raw.FPDFAnnot_GetFormFieldAlternateName, form, field)
                 value = _chosen(form, field) or _string(raw.FPDFAnnot_GetFormFieldValue, form, field)
-                yield f"{name} ({label})" if label and label != name else name, value
+                yield Field(name, f"{name} ({label})" if label and label != name else name, value)
         finally:
             raw.FPDFPage_CloseAnnot(field)
 
