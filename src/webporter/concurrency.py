@@ -141,13 +141,9 @@ class FairSemaphore:
     def __init__(self, capacity: int, reserve: int = 0) -> None:
         self._capacity = capacity
         self._reserve = reserve
-        self._in_use = 0
+        self.in_use = 0
         self._held: Counter[str] = Counter()
         self._waiting: dict[str, deque[_Claim]] = {}  # In the order of their turns. No queue is empty.
-
-    @property
-    def in_use(self) -> int:
-        return self._in_use
 
     @property
     def waiting(self) -> int:
@@ -179,7 +175,7 @@ class FairSemaphore:
             raise
 
     def release(self, session: str, amount: int = 1) -> None:
-        self._in_use -= amount
+        self.in_use -= amount
         self._held[session] -= amount
         if not self._held[session]:
             del self._held[session]
@@ -189,14 +185,14 @@ class FairSemaphore:
         while self._waiting:
             session = min(self._waiting, key=self._held.__getitem__)
             claim = self._waiting[session][0]
-            available = self._capacity - self._in_use - (self._reserve if session in self._held else 0)
-            if claim.amount > available and self._in_use:
+            available = self._capacity - self.in_use - (self._reserve if session in self._held else 0)
+            if claim.amount > available and self.in_use:
                 return  # Nobody may overtake this claim, or a large one could wait for ever.
             queue = self._waiting.pop(session)
             queue.popleft()
             if queue:
                 self._waiting[session] = queue
-            self._in_use += claim.amount
+            self.in_use += claim.amount
             self._held[session] += claim.amount
             claim.granted.set()
 

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self, TypeVar, Unpack
 
 import msgspec
 
-from webporter.api.answers import Lease, Status
 from webporter.api.base import CLOSED, BaseClient, typed
 from webporter.client import upload
 from webporter.client.connection import MOST_RESTARTS, Connection, encode_request, result_of
@@ -30,12 +29,14 @@ from webporter.results import (
     Found,
     IndexedSite,
     IndexReport,
+    Lease,
     OpenedSession,
     Page,
     RemovedSite,
     SessionList,
     SessionState,
     SiteList,
+    Status,
 )
 
 T = TypeVar("T")

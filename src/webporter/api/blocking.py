@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self, Unpack
 
-from webporter.api.answers import Lease, Status
 from webporter.api.base import BaseClient, typed
 from webporter.client import upload
 from webporter.client.connection import Connection, connect_if_running
@@ -26,12 +25,14 @@ from webporter.results import (
     Found,
     IndexedSite,
     IndexReport,
+    Lease,
     OpenedSession,
     Page,
     RemovedSite,
     SessionList,
     SessionState,
     SiteList,
+    Status,
 )
 
 _MAX_IDLE_CONNECTIONS = 8

@@ -73,8 +73,7 @@ def run_without_daemon(operation: "Callable[[BackendSelector], Awaitable[object]
 
     async def run() -> object:
         async with AsyncExitStack() as stack:
-            return await operation(
-                search_setup.make_backends(stack, settings, paths, network.tls_context(settings))
-            )
+            backends = search_setup.make_backends(stack, settings, paths, network.tls_context(settings))
+            return await operation(backends)
 
     return msgspec.to_builtins(asyncio.run(run()))

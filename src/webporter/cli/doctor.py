@@ -58,9 +58,8 @@ def _check_data_folder(paths: Paths) -> Finding:
     existing = next(filter(os.path.exists, (data, *data.parents)))
     if existing.is_dir() and os.access(existing, os.W_OK | os.X_OK):
         return Finding("data", "ok", paths.data)
-    return Finding(
-        "data", "error", f"{existing} is not a writable folder; fix that, or set WEBPORTER_DATA_DIR"
-    )
+    message = f"{existing} is not a writable folder; fix that, or set WEBPORTER_DATA_DIR"
+    return Finding("data", "error", message)
 
 
 def _check_daemon(paths: Paths, url: str | None) -> tuple[list[Finding], Diagnosis | None]:

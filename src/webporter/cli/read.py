@@ -24,14 +24,17 @@ _NOT_REPEATED = ("url", "file", "offset", "snapshot", "fresh", "screenshot", "te
 
 def run(args: Namespace) -> None:
     if os.path.isfile(args.url):  # A name such as README.md is a valid host name too.
-        other_way = f", and for the file use `{commands.PROGRAM} convert`" * ("convert" in commands.COMMANDS)
+        can_convert = "convert" in commands.COMMANDS  # A sandbox's client cannot.
+        other_way = f", and for the file use `{commands.PROGRAM} convert`" if can_convert else ""
         problem = f"{args.url} is a local file, which is not read"
         raise UnsafeUrl(f"{problem}; if you mean a site, add https://{other_way}")
     show(args, args.url, lambda: _read(args))
 
 
 def _read(args: Namespace) -> Json:
-    image_path, args.screenshot = args.screenshot, args.screenshot is not None or None
+    image_path = args.screenshot
+    if image_path is not None:
+        args.screenshot = True  # The daemon takes a switch, and never sees the path.
     page: Json = calls.call(args, "read", *commands.COMMANDS["read"].parameters)
     if image_path is not None:
         _save_image(page["image"], image_path)
@@ -82,9 +85,8 @@ def _save_image(image: Json, path: str) -> None:
         with open(path, "wb") as file:
             file.write(b64decode(image["data"]))
     except OSError as error:
-        raise InvalidParams(
-            f"cannot save the screenshot as {path!r}: {error.strerror}; name another file"
-        ) from error
+        message = f"cannot save the screenshot as {path!r}: {error.strerror}; name another file"
+        raise InvalidParams(message) from error
 
 
 def _print_content(page: Json, is_view: bool) -> None:
@@ -116,9 +118,8 @@ def _print_how_to_continue(page: Json, args: Namespace, source: str) -> None:
     words = [commands.PROGRAM, args.command, source]
     for name, value in position.items():
         words += [f"--{name}", str(value)]
-    for flag in sorted(
-        [*commands.COMMANDS[args.command].args, commands.SESSION], key=lambda flag: flag.is_switch
-    ):
+    flags = [*commands.COMMANDS[args.command].args, commands.SESSION]
+    for flag in sorted(flags, key=lambda flag: flag.is_switch):
         if flag.dest not in _NOT_REPEATED:
             words += flag.words(getattr(args, flag.dest))
     output.note(f"characters {span}; to continue: {shlex.join(words)}")

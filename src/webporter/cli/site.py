@@ -64,9 +64,8 @@ def _index(args: Namespace) -> None:
         for failure in report["failures"]:
             output.note(f"{failure['url']} failed: {failure['message']}")
         others = "".join(f", {report[name]:,} {name}" for name in ("removed", "failed") if report[name])
-        output.line(
-            f"Indexed {output.counted(report['pages'], 'page')} of {report['url']} ({_size(report)}){others}."
-        )
+        pages = output.counted(report["pages"], "page")
+        output.line(f"Indexed {pages} of {report['url']} ({_size(report)}){others}.")
     calls.report_warnings(report, args)
 
 

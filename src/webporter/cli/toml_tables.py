@@ -19,7 +19,9 @@ def loads(text: str) -> Any:
 def with_member(text: str, path: Sequence[str], table: Mapping[str, Any]) -> str:
     """Return the text with a new table at its end. No key may need quotes."""
     added = "\n".join(["", f"[{'.'.join(path)}]", *_assignments(table), ""])
-    return text + added.replace("\n", "\r\n" if "\r\n" in text else "\n") if text else added.lstrip()
+    if not text:
+        return added.lstrip()
+    return text + added.replace("\n", "\r\n" if "\r\n" in text else "\n")
 
 
 def without_member(text: str, path: Sequence[str]) -> str:

@@ -8,7 +8,7 @@ from webporter.errors import Challenge, NeedsJavascript
 _CHALLENGE_HEADERS = {
     "cf-mitigated": "challenge",
     "x-vercel-mitigated": "challenge",
-    "x-amzn-waf-action": "c",
+    "x-amzn-waf-action": "c",  # The start of both "challenge" and "captcha".
 }
 # Only a site's name may follow: "Just a moment of calm" is a page.
 _CHALLENGE_TITLE = re.compile(

@@ -20,25 +20,11 @@ IMAGE_SIGNATURES = {
     "image/bmp": rb"BM....\0\0\0\0..\0\0",
 }
 # Servers also send playlists and text files as audio/*, so the types are named.
-AUDIO = {
-    f"audio/{prefix}{name}"
-    for prefix in ("", "x-")
-    for name in (
-        "aac",
-        "aiff",
-        "amr",
-        "flac",
-        "m4a",
-        "mp3",
-        "mp4",
-        "mpeg",
-        "ogg",
-        "opus",
-        "wav",
-        "wave",
-        "webm",
-    )
-} | {"application/ogg", "audio/vnd.wave"}
+_AUDIO_NAMES = (
+    "aac", "aiff", "amr", "flac", "m4a", "mp3", "mp4", "mpeg", "ogg", "opus", "wav", "wave", "webm",
+)  # fmt: skip
+AUDIO = {f"audio/{prefix}{name}" for prefix in ("", "x-") for name in _AUDIO_NAMES}
+AUDIO |= {"application/ogg", "audio/vnd.wave"}
 _AUDIO_START = re.compile(
     rb"ID3[\x02-\x04]\0|\xff[\xe2\xe3\xf1-\xf3\xf9-\xfb]|RIFF....WAVE|FORM....AIF[FC]|OggS\0|fLaC.\0|#!AMR(-WB)?\n"
     rb"|\0\0\0.ftyp(M4[AB] |mp4|iso|3gp|dash|qt  )|\x1a\x45\xdf\xa3",  # These last two may also hold video.

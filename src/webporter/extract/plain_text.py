@@ -27,9 +27,8 @@ def convert(resource: Resource, options: Options) -> Document:
     text = document.content
     if media_types.is_markdown(resource.content_type, resource.url):
         found = sections.of_markdown(text)
-        return replace(
-            document, title=found[0].title if found and found[0].level == 1 else "", sections=found
-        )
+        title = found[0].title if found and found[0].level == 1 else ""
+        return replace(document, title=title, sections=found)
     if (syntax := parsing.likely_syntax(resource) or parsing.declared_syntax(resource)) and text.strip():
         try:
             parsing.check(text, syntax)

@@ -108,9 +108,8 @@ def _sphinx(text: str) -> Mentions:
         data = _BARE_KEY.sub(lambda found: found[1] or f'"{found[2]}"', data)
     index = msgspec.json.decode(data, type=_SphinxIndex)
     names = dict(enumerate(index.docnames))
-    yield from zip(
-        index.docnames, (html.unescape(_TAG.sub("", title)) for title in index.titles), strict=False
-    )
+    titles = (html.unescape(_TAG.sub("", title)) for title in index.titles)
+    yield from zip(index.docnames, titles, strict=False)
     for title, places in index.alltitles.items():
         yield from ((names[page], title) for page, _ in places if page in names)
     for pages_by_word in (index.titleterms, index.terms):

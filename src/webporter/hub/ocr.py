@@ -85,7 +85,9 @@ async def _ocr_read(request: OcrRead, call: Call) -> Json:
         width, height = round(page.width * scale), round(page.height * scale)
         pages.append({"page": number, "text": "\n\n".join(page.texts), "width": width, "height": height})
         blocks.append({"page": number, "blocks": [_block(line, scale) for line in page.lines]})
-        parts += [f"## Page {number}"] * (len(file.sizes) > 1) + [page.markdown]
+        if len(file.sizes) > 1:
+            parts.append(f"## Page {number}")
+        parts.append(page.markdown)
     return {
         "text": "\n\n".join(text for page in found.values() for text in page.texts),
         "markdown": "\n\n".join(filter(None, parts)),
@@ -115,9 +117,12 @@ async def _form_extract(request: FormExtract, call: Call) -> Json:
         file.words[number - 1] = [word for line in page.lines for word in line]
     form = await call.run(jobs.FindFields(file.words, request.templates))
     own_fields = {name: value or None for name, value in file.form_fields.items()}
-    printed = {name: form.fields[name] for name in request.templates} if is_filled_form else form.fields
+    if is_filled_form:
+        fields = {name: form.fields[name] for name in request.templates} | own_fields
+    else:
+        fields = own_fields | form.fields
     return {
-        "fields": printed | own_fields if is_filled_form else own_fields | printed,
+        "fields": fields,
         "table": form.table,
         "text": form.text,
         "page_count": len(file.sizes),

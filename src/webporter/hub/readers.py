@@ -35,11 +35,13 @@ async def _pdf_info(request: PdfInfo, call: Call) -> Json:
 
 
 async def _pdf_read(request: PdfRead, call: Call) -> Json:
-    info, body = await call.run(jobs.InspectPdf(call.file, request.password)), call.file
+    body = call.file
+    info = await call.run(jobs.InspectPdf(body, request.password))
     if info.encrypted and request.password:
         body = await call.run(jobs.DecryptPdf(body, request.password))
     document = await call.run(Extract(Resource("", "application/pdf", body), Options()))
     document = await call.services.ocr.complete(document, body, call.session, call.deadline, request.ocr_from)
+    has_unread_scans = any(message.startswith(NOT_READ) for _, message in document.warnings)
     texts = _page_texts(document)
     pages = [
         {"number": number, "text": text, "width": size.width, "height": size.height}
@@ -51,8 +53,7 @@ async def _pdf_read(request: PdfRead, call: Call) -> Json:
         "page_count": info.page_count,
         "metadata": info.metadata,
         "encrypted": info.encrypted,
-        "truncated": len(document.content) > MOST_CHARS
-        or any(message.startswith(NOT_READ) for _, message in document.warnings),
+        "truncated": len(document.content) > MOST_CHARS or has_unread_scans,
         "warnings": _notices(document.warnings),
     }
 

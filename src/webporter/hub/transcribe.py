@@ -14,11 +14,11 @@ from webporter.workers.models.speech_jobs import Hints, Task
 
 SECONDS = 100  # The hirara client waits for 120.
 
+FileName = Annotated[params.Phrase | None, Meta(description="Not needed; the bytes tell the format")]
+
 
 class Transcribe(Struct, frozen=True):
-    filename: Annotated[params.Phrase | None, Meta(description="Not needed; the bytes tell the format")] = (
-        None
-    )
+    filename: FileName = None
     language: Annotated[
         params.Language | None, Meta(description="The spoken language; unset, it is detected")
     ] = None

@@ -196,7 +196,8 @@ class GuardedClient:
             await self._quotas.wait(*self._quota_key(request), request.deadline)
         is_api = is_for_source or quotas.is_public_api(url)
         async with self.throttle.slot(url.origin, request.access.session, request.deadline):
-            if not (is_api or await (await self._robots_txt(request, pinned)).allows(url)):
+            robots_txt = RobotsTxt() if is_api else await self._robots_txt(request, pinned)
+            if not await robots_txt.allows(url):
                 raise RobotsDisallowed(
                     f"the robots.txt of {url.origin} forbids this page; use another source, or add "
                     f"{url.host} to the robots_exempt setting"
@@ -245,11 +246,9 @@ class GuardedClient:
         headers = {"Accept": request.accept, **request.headers, **request.cookies.headers_for(request.url)}
         if request.validators:
             headers |= request.validators.headers_for(request.url)
-        configured = (
-            self.site_headers.for_request(pinned, request.access, self.guard.policy)
-            if request.uses_site_headers
-            else {}
-        )
+        configured: Mapping[str, str] = {}
+        if request.uses_site_headers:
+            configured = self.site_headers.for_request(pinned, request.access, self.guard.policy)
         headers |= configured
         # A timed request gets a new connection, since a dead one from the pool would look like a slow site.
         exchange = self.transport.get(

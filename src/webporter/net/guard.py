@@ -86,9 +86,8 @@ class Policy:
         if not port:
             return "port 0 cannot be connected to; check the URL"
         # The message gives the whole list, because setting allow_ports replaces the default ports.
-        return (
-            f"port {port} is not allowed; the setting allow_ports = {sorted({*self.ports, port})} allows it"
-        )
+        ports = sorted({*self.ports, port})
+        return f"port {port} is not allowed; the setting allow_ports = {ports} allows it"
 
 
 @dataclass(frozen=True, slots=True)

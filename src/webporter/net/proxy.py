@@ -104,9 +104,8 @@ class Proxy:
         entries = [entry for entry in self.bypass if entry.port in (None, port)]
         if any(entry.matches_name(host) for entry in entries):
             return False
-        return not addresses or not all(
-            any(entry.matches_address(one) for entry in entries) for one in addresses
-        )
+        is_bypassed = [any(entry.matches_address(one) for entry in entries) for one in addresses]
+        return not (is_bypassed and all(is_bypassed))
 
 
 def is_this_machine(host: str) -> bool:

@@ -101,9 +101,7 @@ class Tunnels:
 
     def _tunnel_error(self, pinned: Pinned, failures: dict[str, int | None]) -> Error:
         url = pinned.url
-        outcomes = ", ".join(
-            f"{destination} ({status or 'no answer'})" for destination, status in failures.items()
-        )
+        outcomes = ", ".join(f"{target} ({status or 'no answer'})" for target, status in failures.items())
         problem = f"the proxy {self.proxy} opened no tunnel for {url.origin} to {outcomes}"
         statuses = [status for status in failures.values() if status]
         if not statuses:

@@ -127,8 +127,13 @@ def worth_reading(
     weights = {
         term: concept.weight * share for concept in question.concepts for term, share in concept.terms.items()
     }
+
+    def gain(token: tuple[str, int]) -> float:
+        term, strength = token
+        return weights[term] * idf(by_term[term], total) * strength
+
     chosen = []
-    for token in sorted(counts, key=lambda t: -weights[t[0]] * idf(by_term[t[0]], total) * t[1]):
+    for token in sorted(counts, key=gain, reverse=True):
         if most > 0:
             chosen.append(token)
             most -= counts[token]

@@ -50,10 +50,9 @@ class _TermsByWord(dict[bytes, tuple[str, ...]]):
         elif chunk.isalpha() and (chunk.istitle() or chunk.isupper()):
             found = self[chunk.lower()]
         else:
-            words = (
-                word for word in analyzer.words(chunk.decode()) if word.casefold() not in analyzer.STOP_WORDS
-            )
-            found = tuple(chain.from_iterable(map(_roots, words)))
+            words = analyzer.words(chunk.decode())
+            kept = (word for word in words if word.casefold() not in analyzer.STOP_WORDS)
+            found = tuple(chain.from_iterable(map(_roots, kept)))
         if len(self) >= _MOST_REMEMBERED:
             self.clear()
         if len(chunk) <= _LONGEST_REMEMBERED:

@@ -78,9 +78,8 @@ class EngineChecker:
         samples: dict[str, list[Sample]] = {name: [] for name in await self._list_engines(instance)}
         blocked = self.health.blocked(instance.name)
         if names := [name for name in samples if name not in blocked]:
-            reply, hits = await ask_engines(
-                instance, params.Search(query=text), Selection(names), self.health
-            )
+            request = params.Search(query=text)
+            reply, hits = await ask_engines(instance, request, Selection(names), self.health)
             failures = reply.failures()
             samples |= {name: [failures.get(name, relevance_of(name, hits))] for name in names}
         return {EngineKey(instance.name, name): taken for name, taken in samples.items()}

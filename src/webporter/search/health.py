@@ -156,9 +156,8 @@ class HealthTracker:
             if name in failures:
                 record.fail(failures[name], now)
             else:
-                record.answer(
-                    now, has_hits=relevance is not None, should_have_hits=web_has_hits and name in web
-                )
+                should_have_hits = web_has_hits and name in web
+                record.answer(now, has_hits=relevance is not None, should_have_hits=should_have_hits)
         self.on_change()
 
     def export(self) -> list[Record]:

@@ -96,9 +96,7 @@ class Reply(Struct):
     suggestions: tuple[str, ...] = ()
     unresponsive_engines: tuple[tuple[str, ...], ...] = ()
     milliseconds: dict[str, float] = {}  # The time that each engine took, from the Server-Timing header.
-    times_every_engine: bool = (
-        False  # Whether `milliseconds` can be trusted to name each engine that answered.
-    )
+    times_every_engine: bool = False  # Whether `milliseconds` is sure to name each engine that answered.
 
     def hits(self) -> list[Hit]:
         """Return the hits, unmerged and unscored. Infoboxes come first: they show what the query names."""
@@ -183,9 +181,8 @@ def rank(hits: Iterable[Hit], query: str) -> list[Hit]:
         if URL.can_parse(hit.url):
             pages.setdefault(_page_key(hit.url), []).append(hit)
     terms = QueryTerms(query)
-    scored = [
-        _score(_merge(duplicates), position, terms) for position, duplicates in enumerate(pages.values(), 1)
-    ]
+    merged = map(_merge, pages.values())
+    scored = (_score(hit, position, terms) for position, hit in enumerate(merged, 1))
     return sorted(scored, key=lambda hit: -hit.score)
 
 
@@ -232,9 +229,8 @@ def apply_filters(found: Unfiltered, request: params.Search, relevance_floor: fl
         return URL.can_parse(url) and domains.allows(URL(url).hostname)
 
     # The lists cannot judge an answer whose source is unknown, so any list drops it.
-    answers = [
-        text for text in found.answers if not domains or is_allowed(found.answer_sources.get(text, ""))
-    ]
+    sources = found.answer_sources
+    answers = [text for text in found.answers if not domains or is_allowed(sources.get(text, ""))]
     allowed = [hit for hit in found.results if is_allowed(hit.url)]
     hits = [hit for hit in allowed if hit.relevance is None or hit.relevance >= relevance_floor]
     if allowed and not hits:

@@ -90,15 +90,12 @@ class SearchService:
         key = cache.key(request)
         if found := await self._narrow_cached_search(request, cache):
             return found
+
+        async def search_once(shared_progress: Progress) -> Unfiltered:
+            return await self._search_once(_Search(request, key, access, shared_progress), cache)
+
         with self.queue.share_position((key, request.fresh), access.session):
-            found = await self._in_flight.run(
-                (key, request.fresh),
-                lambda shared_progress: self._search_once(
-                    _Search(request, key, access, shared_progress), cache
-                ),
-                progress,
-                access,
-            )
+            found = await self._in_flight.run((key, request.fresh), search_once, progress, access)
         return apply_filters(found, request, self.relevance_floor)
 
     async def _narrow_cached_search(self, request: params.Search, cache: SearchCache) -> Found | None:
@@ -198,9 +195,8 @@ class SearchService:
         search.failures[instance.name] |= reply.failures()
         failures = {**selection.missing, **search.failures[instance.name]}
         empty = search.empty[instance.name]
-        warnings = _warnings(
-            request, reply, {name: why for name, why in failures.items() if name not in empty}
-        )
+        unanswered = {name: why for name, why in failures.items() if name not in empty}
+        warnings = _warnings(request, reply, unanswered)
         if selection.lacks_safe_search:
             warnings.append(_NO_SAFE_SEARCH)
         asked = web_engines(selection.engines) or selection.engines
@@ -250,14 +246,8 @@ async def ask_engines(
     is_usual = request.page == 1 and len(form["q"]) <= _LONGEST_USUAL_QUERY
     judged = [name for name in selection.engines if name not in skipped or (is_usual and name in failed)]
     is_narrowed = request.engines or request.categories or request.time_range or "site:" in form["q"]
-    health.record_search(
-        instance.name,
-        judged,
-        reply.failures(),
-        hits,
-        reply.milliseconds,
-        is_plain=is_usual and not is_narrowed,
-    )
+    is_plain = is_usual and not is_narrowed
+    health.record_search(instance.name, judged, reply.failures(), hits, reply.milliseconds, is_plain=is_plain)
     return reply, hits
 
 

@@ -7,13 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
 
-from webporter.errors import (
-    BudgetSpent,
-    Error,
-    HttpStatus,
-    RobotsDisallowed,
-    UnsupportedType,
-)
+from webporter.errors import BudgetSpent, Error, HttpStatus, RobotsDisallowed, UnsupportedType
 from webporter.extract import formats, media_types
 from webporter.net import urls
 from webporter.ranking import hints, terms
@@ -87,7 +81,7 @@ class Crawl:
         self._hint_room = _MOST_HINT_CHARACTERS
 
     async def load(self) -> None:
-        """Take up what other crawls have stored, apart from the pages that this one knows."""
+        """Load what other crawls have stored, apart from the pages that this one knows."""
         self.site = await self.store.covering(self.site.folder, self.site.partition)
         self._editions.left_out = tuple({*self._editions.left_out, *self.site.left_out.split()})
         known = await self.store.known_pages(self.site, self.folder)
@@ -158,9 +152,8 @@ class Crawl:
         """Read a page, and note its passages and links, or its failure. Only a spent budget is raised."""
         access = self.new_access(page.url)
         try:
-            read = await self.fetcher.page(
-                urls.parse(page.url), access, max_age, urls.typed_fragment(page.url)
-            )
+            route = urls.typed_fragment(page.url)
+            read = await self.fetcher.page(urls.parse(page.url), access, max_age, route)
             self.fetched += read.cache_state != "hit"
             await self.add(page, read)
         except BudgetSpent:

@@ -107,6 +107,7 @@ class Discovery:
                 await self._read_contents_pages(start)
         while self._left():
             known = {page.url: page for page in crawl.wanted_pages()}
+            # The hints are copied, because they are ranked in a thread.
             mentioned = {
                 url: list(page.hints) for url, page in known.items() if not folders.is_contents_page(url)
             }
@@ -127,10 +128,10 @@ class Discovery:
             await crawl.learn({urls.parse("toc.html", url).href: []})
         for _ in range(_MOST_CONTENTS_PAGES):
             named = [page for page in crawl.pages if folders.is_contents_page(page.url)]
-            listings = [
-                *crawl.contents_pages.values(),
-                *sorted(named, key=lambda page: "all" not in page.url),
-            ]
+            named.sort(
+                key=lambda page: "all" not in page.url
+            )  # An index such as genindex-all is the whole one.
+            listings = [*crawl.contents_pages.values(), *named]
             for page in await self._read(listings, 1):
                 await crawl.describe_links(page)
 

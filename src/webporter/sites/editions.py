@@ -5,7 +5,6 @@ pages of a folder beside it, or of the folder that holds it.
 """
 
 import re
-from collections.abc import Iterable
 
 from webporter.sites import folders
 
@@ -30,20 +29,20 @@ _RELEASE_NOTES = re.compile(r"/(?:releases|release-?notes|changelogs?|whatsnew)/
 class Editions:
     """Learns the URLs under a folder. `left_out` has the folders of the editions that are not to be read."""
 
-    def __init__(self, folder: str, left_out: Iterable[str] = ()) -> None:
-        self.left_out = tuple(left_out)
+    def __init__(self, folder: str) -> None:
+        self.left_out: tuple[str, ...] = ()
         self._folder = folder
         self._known: set[str] = set()
         self._paths: dict[str, dict[str, set[str]]] = {}  # Of the pages, by parent folder and then by name.
         self._targets: set[str] = set()  # The folders that an alias redirects to.
-        self._has_news = False
+        self._has_new_urls = False  # Since the last review.
 
     def add(self, url: str) -> None:
         page = folders.identity(url)
         if page in self._known or len(self._known) >= _MOST_URLS or url.startswith(self.left_out):
             return
         self._known.add(page)
-        self._has_news = True
+        self._has_new_urls = True
         for found in _NAME.finditer(page, len(self._folder)):
             parent, name, path = page[: found.start()], found[0][:-1], page[found.end() :]
             has_room = parent in self._paths or len(self._paths) < _MOST_PARENTS
@@ -68,9 +67,9 @@ class Editions:
 
     def review(self) -> tuple[str, ...]:
         """Decide from the URLs that have been added, and return the folders that are newly left out."""
-        parents = self._paths if self._has_news else ()
+        parents = self._paths if self._has_new_urls else ()
         others = tuple(f"{parent}{name}/" for parent in parents for name in self._other_editions(parent))
-        self._has_news = False
+        self._has_new_urls = False
         self.left_out += others
         return others
 

@@ -46,19 +46,21 @@ class Indexing:
                 await self._save()
                 await self._read_all()
         except TimeoutError:
-            message = f"indexing stopped after {LONGEST_RUN_SECONDS // 3600} hours; run it again to continue"
-            self.stop_reason = Notice(WarningKind.PARTIAL_SITE, message)
+            hours = LONGEST_RUN_SECONDS // 3600
+            self._stop_early(f"indexing stopped after {hours} hours; run it again to continue")
         except BudgetSpent as error:
-            self.stop_reason = Notice(WarningKind.PARTIAL_SITE, error.message)
+            self._stop_early(error.message)
         finally:
             await asyncio.shield(self._save())
         if not self.stop_reason:
             await self.crawl.store.finish_indexing(self.crawl.site)
             if self._next < len(self.crawl.pages):
-                message = (
+                self._stop_early(
                     f"the site has more than {self.max_pages:,} pages; raise max_pages to read the others"
                 )
-                self.stop_reason = Notice(WarningKind.PARTIAL_SITE, message)
+
+    def _stop_early(self, reason: str) -> None:
+        self.stop_reason = Notice(WarningKind.PARTIAL_SITE, reason)
 
     async def _read_all(self) -> None:
         running: set[asyncio.Task[None]] = set()
@@ -94,10 +96,8 @@ class Indexing:
         has_failed = page.url in crawl.failures and not page.is_excluded
         self._failures_in_a_row = self._failures_in_a_row + 1 if has_failed else 0
         if self._failures_in_a_row == _MOST_FAILURES_IN_A_ROW:
-            message = (
-                f"{_MOST_FAILURES_IN_A_ROW} pages in a row failed; index the site again later to continue"
-            )
-            self.stop_reason = Notice(WarningKind.PARTIAL_SITE, message)
+            problem = f"{_MOST_FAILURES_IN_A_ROW} pages in a row failed"
+            self._stop_early(f"{problem}; index the site again later to continue")
         now = time.monotonic()
         if now - self._reported_at >= _PROGRESS_SECONDS:
             self._reported_at = now

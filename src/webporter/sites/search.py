@@ -41,11 +41,10 @@ class SiteSearch:
         self._hidden: set[str] = set()  # The URLs of pages that the caller may not see.
 
     async def discover(self, start_url: str, turn: asyncio.Lock) -> None:
-        """Read more of the site, unless all of it is at hand. After a failure, the search goes on."""
+        """Read more of the site, unless all is stored and recent. After a failure, the search goes on."""
         crawl, now = self.crawl, time.time()
-        known, read, failed, checked_at = await crawl.store.coverage(
-            crawl.site, crawl.folder, now - RETRY_SECONDS
-        )
+        failed_since = now - RETRY_SECONDS
+        known, read, failed, checked_at = await crawl.store.coverage(crawl.site, crawl.folder, failed_since)
         is_recent = 0 <= now - min(checked_at, crawl.site.probed_at) < self.limits.site_ttl
         if read and known <= read + failed and is_recent:
             self._is_whole = known <= read

@@ -73,9 +73,8 @@ class SiteService:
         if not (question := Question(request.query)).terms:
             raise InvalidParams("the parameter query has no word to look for", parameter="query")
         partition = self._check(url, new_access)
-        start = await self._known_start(url, new_access, partition) or await self._locate(
-            url, new_access, self.limits.read_ttl
-        )
+        start = await self._known_start(url, new_access, partition)
+        start = start or await self._locate(url, new_access, self.limits.read_ttl)
         site = await self.store.covering(start.folder, partition)
         crawl = Crawl(site, start.folder, self.store, self.fetcher, new_access, with_hints=True)
         if start.page or start.error:

@@ -25,9 +25,7 @@ def section_at(document: Document, fragment: str, *, any_case: bool = True) -> S
         if found := next((section for section in document.sections if anchor in section.anchors), None):
             return found
     lowered = {anchor.lower() for anchor in forms if any_case}
-    alike = {
-        section for section in document.sections if lowered.intersection(map(str.lower, section.anchors))
-    }
+    alike = {one for one in document.sections if lowered.intersection(map(str.lower, one.anchors))}
     return alike.pop() if len(alike) == 1 else None
 
 

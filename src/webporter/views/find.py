@@ -57,11 +57,12 @@ def render(document: Document, options: ViewOptions) -> View:
     within, warnings = (keys.locate if keys.applies_to(document) else narrow)(document, options)
     if not (found := excerpts(document, options.query, options.max_chars, within)):
         message = "nothing on the page matches; try other words, or the outline"
-        if within.keys if isinstance(within, keys.Place) else within:
+        is_narrowed = within.keys if isinstance(within, keys.Place) else within
+        if is_narrowed:
             message = "nothing in this section matches, and the rest was not searched; try the whole page"
-        warnings += ((WarningKind.NO_MATCH, message),)
-    texts = [excerpt.text for excerpt in found]
-    return View(_GAP.join(texts and _with_missing_words(texts, document, options)), 0, None, warnings)
+        return View("", 0, None, (*warnings, (WarningKind.NO_MATCH, message)))
+    texts = _with_missing_words([excerpt.text for excerpt in found], document, options)
+    return View(_GAP.join(texts), 0, None, warnings)
 
 
 def _with_missing_words(texts: list[str], document: Document, options: ViewOptions) -> list[str]:
@@ -71,7 +72,7 @@ def _with_missing_words(texts: list[str], document: Document, options: ViewOptio
     """
     query = bm25.Query(options.query)
     # The excerpts usually have every word, which saves reading the whole page again.
-    if missing := query.missing_from(_GAP.join(texts)) and query.missing_from(document.content):
+    if query.missing_from(_GAP.join(texts)) and (missing := query.missing_from(document.content)):
         note = f"[The page does not have these words: {', '.join(missing)}.]"
         for kept in range(len(texts), 0, -1):
             if len(_GAP.join(noted := [*texts[:kept], note])) <= options.max_chars:
@@ -254,9 +255,8 @@ class _Selection:
         start = min(passage.start, whole.start)
         for end in (max(start, (passage.table or whole).start), start):
             introduction = Passage(start, end, passage.path, whole)
-            if self._keep_if_it_fits(
-                [*self.shown, (introduction, self._excerpt(introduction, not self.shown, note))]
-            ):
+            excerpt = self._excerpt(introduction, is_first=not self.shown, note=note)
+            if self._keep_if_it_fits([*self.shown, (introduction, excerpt)]):
                 self._too_large.add(whole)
                 return
 

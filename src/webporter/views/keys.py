@@ -60,9 +60,8 @@ def applies_to(document: Document) -> bool:
 def narrow(document: Document, options: ViewOptions) -> tuple[Section | None, Warnings]:
     """Return the value to which `section` or the URL's fragment limits a view, and any warnings."""
     place, warnings = locate(document, options)
-    return Section(
-        place.pointer, 1, place.node.section_start, place.node.end
-    ) if place.keys else None, warnings
+    section = Section(place.pointer, 1, place.node.section_start, place.node.end) if place.keys else None
+    return section, warnings
 
 
 def locate(document: Document, options: ViewOptions) -> tuple[Place, Warnings]:
@@ -238,9 +237,8 @@ def _split(content: str, place: Place, start: int, end: int, smallest: int, size
         if not run and not content[start : child.start].strip(", \t\r\n"):
             start = child.start
         if stands_alone:
-            yield from _split(
-                content, Place(child, (*place.keys, child.key)), start, child.end, smallest, size
-            )
+            inner = Place(child, (*place.keys, child.key))
+            yield from _split(content, inner, start, child.end, smallest, size)
             start = child.end
         else:
             run.append(child)

@@ -21,23 +21,19 @@ def render(document: Document, options: ViewOptions) -> View:
     within, warnings = section.narrow(document, options)
     if within:
         links = link_syntax.links_in(document.content, options.base_url, within.start, within.end)
+    elif document.links.lines:  # Only HTML has links outside its content, and so a list of its own.
+        links = document.links
     else:
-        # Only HTML has links outside its content, and so a list of its own.
-        links = (
-            document.links
-            if document.links.lines
-            else link_syntax.links_in(document.content, options.base_url)
-        )
+        links = link_syntax.links_in(document.content, options.base_url)
     listed = _one_for_each_url(links)
     place = "this section" if within else "the page"
     if not listed:
         warnings += ((WarningKind.NO_MATCH, f"{place} has no links"),)
     elif options.query and not (listed := _matching(listed, options.query, options.base_url)):
-        warnings += (
-            (WarningKind.NO_MATCH, f"no link of {place} matches; try other words, or leave out find"),
-        )
-    text = "".join(f"- {markdown.link(text, url)}\n" for url, text in listed)
-    return paging.piece_of_lines(text, options.offset, options.max_chars, warnings)
+        message = f"no link of {place} matches; try other words, or leave out find"
+        warnings += ((WarningKind.NO_MATCH, message),)
+    lines = "".join(f"- {markdown.link(text, url)}\n" for url, text in listed)
+    return paging.piece_of_lines(lines, options.offset, options.max_chars, warnings)
 
 
 def _one_for_each_url(links: Iterable[tuple[str, str]]) -> list[tuple[str, str]]:

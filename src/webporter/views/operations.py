@@ -40,9 +40,8 @@ def matching(document: Document, name: str) -> list[Section]:
     servers = _SERVER_PATH.findall(document.content, 0, min((each.start for each in operations), default=0))
     for base in dict.fromkeys(["", *servers[:_MOST_SERVERS]]):
         steps = _steps(path.removeprefix(base))
-        if fitting := {
-            section: own.count("{") for section, own in paths.items() if _fits(steps, _steps(own))
-        }:
+        fitting = {section: own.count("{") for section, own in paths.items() if _fits(steps, _steps(own))}
+        if fitting:
             fewest = min(fitting.values())  # A fixed step wins over a parameter.
             return [section for section, parameters in fitting.items() if parameters == fewest]
     listed = [section.title for section in operations][:_MOST_COMPARED]
@@ -74,6 +73,6 @@ def _steps(path: str) -> list[str]:
 
 
 def _fits(steps: list[str], template: list[str]) -> bool:
-    return len(steps) == len(template) and all(
-        own in (step, "{}") for step, own in zip(steps, template, strict=True)
-    )
+    if len(steps) != len(template):
+        return False
+    return all(own in (step, "{}") for step, own in zip(steps, template, strict=True))

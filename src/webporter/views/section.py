@@ -74,9 +74,8 @@ def matching(document: Document, name: str) -> list[Section]:
     for step in steps:
         parents, inside = found, _inside(found, sections)
         if not (found := _best_matches(document, inside, step)):
-            problem = (
-                f"no section in {titles.shorten(parents[0].title, _LONGEST_SUGGESTION)!r} is named {step!r}"
-            )
+            parent = titles.shorten(parents[0].title, _LONGEST_SUGGESTION)
+            problem = f"no section in {parent!r} is named {step!r}"
             if not inside:
                 raise InvalidParams(f"{problem}; it has no subsections, so try find", parameter="section")
             raise _error(f"{problem}; it has", _similar(inside[:_MOST_COMPARED], _words(step)) or inside)
@@ -105,7 +104,7 @@ def _choose(document: Document, options: ViewOptions) -> tuple[Section, Warnings
 def _path(document: Document, section: Section) -> str:
     """Return the last steps of the path to a section, as the caller could give them."""
     parents = [
-        titles.name(other.title) if not other.is_heading else other.title
+        other.title if other.is_heading else titles.name(other.title)
         for other in document.sections
         if other.start < section.start < other.end
     ]
@@ -118,9 +117,7 @@ def _inside(parents: Sequence[Section], sections: Sequence[Section]) -> list[Sec
     parents = sorted(parents, key=lambda parent: parent.start)
     starts = [parent.start for parent in parents]
     furthest_ends = [0, *accumulate((parent.end for parent in parents), max)]
-    return [
-        section for section in sections if section.start < furthest_ends[bisect_left(starts, section.start)]
-    ]
+    return [one for one in sections if one.start < furthest_ends[bisect_left(starts, one.start)]]
 
 
 def _best_matches(document: Document, sections: Sequence[Section], name: str) -> list[Section]:

@@ -83,9 +83,8 @@ def _stretches(document: Document, content: str) -> Iterator[tuple[int, int, _Pl
             yield start, edge, around[-1], name
             start = edge
         if section:
-            is_synonym = (
-                is_only_titles and previous and not previous.is_heading and previous.end == section.end
-            )
+            shares_definition = previous and not previous.is_heading and previous.end == section.end
+            is_synonym = is_only_titles and shares_definition
             synonym = around.pop() if is_synonym or len(around) > _DEEPEST_PATH else None
             around.append(_place(section, around[-1], synonym if is_synonym else None))
             name, previous = around[-1].name, section

@@ -1,6 +1,6 @@
 """The table of views, and the choice among them.
 
-To add a view, write a module with a `render` function, add its field to `params.Read`, and add a row here.
+To add a view, write a module with a `render` function, add its field to `params.Reading`, and add a row here.
 """
 
 import re

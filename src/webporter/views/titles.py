@@ -26,7 +26,8 @@ _LONGEST_ABBREVIATION = 3
 
 def number(title: str) -> str:
     """Return `13.3` for `13.3. Locks`, `B` for `Appendix B. Time Zones`, and "" if there is no number."""
-    return found[1] or found[2] if (found := _NUMBER.match(title)) else ""
+    found = _NUMBER.match(title)
+    return (found[1] or found[2]) if found else ""
 
 
 def unnumbered(title: str) -> str:

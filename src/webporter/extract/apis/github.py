@@ -199,9 +199,8 @@ def _changed_files(files: Sequence[_File], writer: Writer) -> str:
 
     if large := sum(not file.patch and file.additions + file.deletions > 0 for file in files):
         writer.note_gap(f"GitHub gives no diff for {large:,} of the files, because the change is too large.")
-    return writer.changed_files(
-        [ChangedFile(one.filename, status(one), one.patch, anchor(one)) for one in files]
-    )
+    changed = [ChangedFile(file.filename, status(file), file.patch, anchor(file)) for file in files]
+    return writer.changed_files(changed)
 
 
 # Commits
@@ -263,9 +262,8 @@ def commits(replies: Replies, writer: Writer) -> Thread:
 def comparison(replies: Replies, writer: Writer) -> Thread:
     compared = replies.first("comparison", _Comparison)
     if (shown := len(compared.commits)) < compared.total_commits:
-        writer.note_gap(
-            f"This has {shown:,} of the {compared.total_commits:,} commits; compare a shorter range."
-        )
+        total = compared.total_commits
+        writer.note_gap(f"This has {shown:,} of the {total:,} commits; compare a shorter range.")
     if len(compared.files) >= _MOST_COMPARED_FILES:
         writer.note_gap(f"GitHub lists only the first {_MOST_COMPARED_FILES} files; compare a shorter range.")
     if compared.behind_by and re.search(r"[^.]\.\.[^.]", writer.url):
@@ -338,9 +336,8 @@ def releases(replies: Replies, writer: Writer) -> Thread:
 def _release_notes(one: _Release, level: int, writer: Writer) -> str:
     date = find_date(one.published_at or "") or "not yet"
     facts = {"Published": [f"{date} by {_login(one.author)}", "as a pre-release" * one.prerelease]}
-    return paragraphs(
-        facts_as_markdown(facts), sections.with_headings_below(level, writer.markdown(one.body))
-    )
+    notes = sections.with_headings_below(level, writer.markdown(one.body))
+    return paragraphs(facts_as_markdown(facts), notes)
 
 
 def tags(replies: Replies, writer: Writer) -> Thread:

@@ -32,9 +32,8 @@ class Replies(Struct):
 
     def items(self, part: str, item_type: type[T]) -> list[T]:
         """Return the items of a part whose replies are the pages of one array."""
-        return [
-            msgspec.json.decode(item, type=item_type) for page in self.each(part, list[Raw]) for item in page
-        ]
+        pages = self.each(part, list[Raw])
+        return [msgspec.json.decode(item, type=item_type) for page in pages for item in page]
 
 
 @contextmanager

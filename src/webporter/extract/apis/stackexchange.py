@@ -94,7 +94,11 @@ def _post(
     post: _Post, label: str, anchors: tuple[str, ...], comments: list[_Comment], writer: Writer
 ) -> Post:
     """Return a post with its comments. The last of its anchors is its number."""
-    number = anchors[-1]
+
+    def reply(comment: _Comment) -> Post:
+        number = comment.comment_id
+        return _post(comment, "Comment", (f"comment-{number}", f"comment{number}_{anchors[-1]}"), [], writer)
+
     return Post(
         writer.posts.convert_markup(post.body),
         author=unescape((post.owner or _Owner()).display_name),
@@ -102,10 +106,5 @@ def _post(
         score=str(post.score) if post.score or label != "Comment" else "",
         label=label,
         anchors=anchors,
-        replies=[
-            _post(
-                one, "Comment", (f"comment-{one.comment_id}", f"comment{one.comment_id}_{number}"), [], writer
-            )
-            for one in sorted(comments, key=lambda one: one.creation_date)
-        ],
+        replies=[reply(comment) for comment in sorted(comments, key=lambda comment: comment.creation_date)],
     )

@@ -120,9 +120,8 @@ def _text(parent: Element, paths: tuple[str, ...], url: str, options: Options) -
     if (element := _first(parent, paths)) is None:
         return ""
     markup = element.text or ""
-    is_html = "html" in element.get("type", "") or (
-        element.tag in ("description", "encoded") and _TAG.search(markup)
-    )
+    may_be_html = element.tag in ("description", "encoded")
+    is_html = "html" in element.get("type", "") or (may_be_html and _TAG.search(markup))
     if len(element):
         markup = html.escape(markup) + "".join(tostring(child, "unicode", method="html") for child in element)
     elif not is_html:

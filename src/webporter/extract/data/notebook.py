@@ -94,9 +94,8 @@ def _printed(text: str) -> str:
     text = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n")).strip("\n")
     if (excess := len(text) - _LONGEST_OUTPUT) > 0:
         half = _LONGEST_OUTPUT // 2
-        text = (
-            f"{text[:half]}\n[{excess} characters are left out here. The raw text has them.]\n{text[-half:]}"
-        )
+        note = f"[{excess} characters are left out here. The raw text has them.]"
+        text = f"{text[:half]}\n{note}\n{text[-half:]}"
     return markdown.fence(text, "text") if text.strip() else ""
 
 

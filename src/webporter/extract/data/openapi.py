@@ -147,9 +147,8 @@ class _Converter:
         for name, callback in as_object(fields.get("callbacks")).items():
             for each in self._operations(self._schemas.resolve(callback), ""):
                 label = f"Callback {code(name)}: {each.method} {code(each.path)}"
-                parts.append(
-                    (label, [Item(kind, children=items) for kind, items in self._parts(each) if items])
-                )
+                nested = [Item(kind, children=items) for kind, items in self._parts(each) if items]
+                parts.append((label, nested))
         used = self._writer.length - start + sum(_length(*part) for part in parts)
         items = [item for _, listed in parts for item in listed]
         expansions, shortened, left_out = self._schemas.choose(items, room - used - _NOTES_CHARACTERS)
@@ -191,9 +190,8 @@ class _Converter:
                 request = each
             else:
                 others.append(self._parameter(name, each, f"in {place}" if place else ""))
-        consumes, produces = (
-            as_array(fields.get(key, self._root.get(key))) for key in ("consumes", "produces")
-        )
+        consumes = as_array(fields.get("consumes", self._root.get("consumes")))
+        produces = as_array(fields.get("produces", self._root.get("produces")))
         responses = [
             self._response(_line(status), self._schemas.resolve(response), produces)
             for status, response in as_object(fields.get("responses")).items()
@@ -298,9 +296,8 @@ class _Converter:
             url = url if "{" in url else LinkResolver(self._url).join(url) or url
             items.append(self._schemas.item(code(url), None, (), server.get("description")))
             for name, variable in as_object(server.get("variables")).items():
-                items[-1].children.append(
-                    self._schemas.item(code(name), as_object(variable) | {"type": "string"})
-                )
+                schema = as_object(variable) | {"type": "string"}
+                items[-1].children.append(self._schemas.item(code(name), schema))
         return items
 
     def _swagger_servers(self) -> list[Item]:
@@ -319,9 +316,8 @@ class _Converter:
                 self._schemas.item(code(scope), None, (), text)
                 for scope, text in as_object(flow.get("scopes")).items()
             ]
-            item.children.append(
-                Item(_line(kind), facts=[] if flow is scheme else _settings(flow), children=scopes)
-            )
+            facts = [] if flow is scheme else _settings(flow)
+            item.children.append(Item(_line(kind), facts=facts, children=scopes))
         return item
 
 

@@ -113,9 +113,8 @@ class Schemas:
         """Return the item for a value of a schema. The facts and the description are those of its use."""
         item = self._item(label, schema, 0)
         item.facts[:0] = facts
-        item.description = "\n".join(
-            filter(None, dict.fromkeys([_description(description), item.description]))
-        )
+        descriptions = dict.fromkeys([_description(description), item.description])
+        item.description = "\n".join(filter(None, descriptions))
         self.count(len(item.description))
         return item
 

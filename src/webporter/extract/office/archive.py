@@ -34,9 +34,8 @@ def unpack(body: bytes) -> Prepared:
         with zipfile.ZipFile(io.BytesIO(body)) as archive:
             kind = _kind(archive, body)
             _check_safe_to_unpack(archive)
-            parts = {
-                name: b"" if _MEDIA.fullmatch(name) else archive.read(name) for name in archive.namelist()
-            }
+            names = archive.namelist()
+            parts = {name: b"" if _MEDIA.fullmatch(name) else archive.read(name) for name in names}
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError) as error:
         raise broken() from error
     file = Prepared(kind, b"", *_title_and_author(parts))

@@ -37,18 +37,19 @@ def prepare(file: Prepared, parts: Parts) -> None:
         case "odt" | "odp" | "ods":
             _odf(file, parts)
         case "epub":
-            signs = {b"p": SUPERSCRIPT.encode(), b"b": SUBSCRIPT.encode()}
             for name in [name for name in parts if name.endswith(("html", "htm"))]:
-                parts[name] = _EPUB_SCRIPT.sub(
-                    lambda m: m[1] + signs[m[2]] + m[3] + END.encode(), parts[name]
-                )
+                parts[name] = _EPUB_SCRIPT.sub(_marked_script, parts[name])
+
+
+def _marked_script(found: re.Match[bytes]) -> bytes:
+    tag, letter, text = found.groups()
+    return tag + (SUPERSCRIPT if letter == b"p" else SUBSCRIPT).encode() + text + END.encode()
 
 
 def _word(file: Prepared, parts: Parts) -> None:
     definitions = list(parse(parts.get("word/styles.xml", b"")).iter("w:style"))
-    styles = _inherit(
-        {one.get("w:styleId"): (_value(one, "w:basedOn"), _word_style(one)) for one in definitions}
-    )
+    declared = {one.get("w:styleId"): (_value(one, "w:basedOn"), _word_style(one)) for one in definitions}
+    styles = _inherit(declared)
     for name in filter(_WORD_TEXT.fullmatch, parts):
         with editing(parts, name) as root:
             if any(element.tag in _WORD_CHANGES for element in root.iter()):
@@ -128,12 +129,11 @@ def _odf(file: Prepared, parts: Parts) -> None:
     with editing(parts, "content.xml") as root:
         common = parse(parts.get("styles.xml", b""))
         definitions = [*common.iter("style:style"), *root.iter("style:style")]
-        styles = _inherit(
-            {
-                one.get("style:name"): (one.get("style:parent-style-name"), _odf_style(one))
-                for one in definitions
-            }
-        )
+        declared = {
+            one.get("style:name"): (one.get("style:parent-style-name"), _odf_style(one))
+            for one in definitions
+        }
+        styles = _inherit(declared)
         if list(root.iter("text:changed-region")):
             file.note_tracked_changes()
         _take_odf_notes(file, root, common)

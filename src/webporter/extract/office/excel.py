@@ -74,9 +74,8 @@ class _RichText:
 
     def __init__(self, styles: Element, strings: Element) -> None:
         fonts = {str(index): _style(font) for index, font in enumerate(child(styles, "fonts"))}
-        self._styles = dict(
-            enumerate(fonts.get(one.get("fontId", ""), {}) for one in child(styles, "cellXfs"))
-        )
+        font_ids = (style.get("fontId", "") for style in child(styles, "cellXfs"))
+        self._styles = {index: fonts.get(font_id, {}) for index, font_id in enumerate(font_ids)}
         self._texts = dict(enumerate(strings))
 
     def rewrite(self, cell: re.Match[bytes]) -> bytes:

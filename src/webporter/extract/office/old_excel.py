@@ -50,9 +50,8 @@ def _parts(book: xlrd.Book) -> Iterator[tuple[str, str]]:
     entries, relations = "", [("styles", "styles.xml")]
     for number, sheet in enumerate(book.sheets(), 1):
         state = "hidden" if sheet.visibility else "visible"
-        entries += (
-            f'<sheet name={quoteattr(sheet.name)} sheetId="{number}" state="{state}" r:id="r{number}"/>'
-        )
+        name = quoteattr(sheet.name)
+        entries += f'<sheet name={name} sheetId="{number}" state="{state}" r:id="r{number}"/>'
         relations.append(("worksheet", f"worksheets/sheet{number}.xml"))
         yield f"xl/worksheets/sheet{number}.xml", _sheet(book, sheet)
     codes = "".join(

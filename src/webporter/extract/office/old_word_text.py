@@ -22,16 +22,8 @@ from webporter.extract.office.prepared import DAMAGE, Prepared
 _CHARACTER_PAGES, _FONT_NAMES, _PIECES = 0xFA, 0x112, 0x1A2
 _WORD_97, _ENCRYPTED, _SECOND_TABLE = 0xC1, 0x100, 0x200
 _DELETED, _INSERTED, _HIDDEN, _FONT, _SYMBOL = 0x0800, 0x0801, 0x083C, 0x4A4F, 0x6A09
-_OPERAND_BYTES = (
-    1,
-    1,
-    2,
-    4,
-    2,
-    2,
-    None,
-    3,
-)  # By the top three bits of a property. None means that it varies.
+# By the top three bits of a property. None means that it varies.
+_OPERAND_BYTES = (1, 1, 2, 4, 2, 2, None, 3)
 _IS_ON = (b"\x01", b"\x81")
 _PAGE_BYTES, _FONT_NAME_AT = 512, 40
 _IS_ONE_BYTE = 1 << 30
@@ -65,27 +57,23 @@ def _correct(file: Prepared, main: bytearray, table: bytes) -> None:
     for start, end, properties in sorted(_runs(main, structure(_CHARACTER_PAGES)), key=itemgetter(0)):
         if properties.get(_DELETED) in _IS_ON or properties.get(_INSERTED) in _IS_ON:
             file.note_tracked_changes()
-        for first, last, encoding in pieces[
-            max(0, bisect_right(pieces, (start,)) - 1) : bisect_right(pieces, (end,))
-        ]:
+        first_piece = max(0, bisect_right(pieces, (start,)) - 1)
+        for first, last, encoding in pieces[first_piece : bisect_right(pieces, (end,))]:
             place = slice(max(start, first), min(end, last))
             text = main[place].decode(encoding, "replace")
             if (corrected := _corrected(text, properties, fonts)) != text:
                 main[place] = corrected.encode(encoding, "replace")
-            code.append(
-                corrected
-                if marks.CODE in _font(properties, fonts)
-                else re.sub(r"[!-\uffff]+", "\0", corrected)
-            )
+            is_code = marks.CODE in _font(properties, fonts)
+            code.append(corrected if is_code else re.sub(r"[!-\uffff]+", "\0", corrected))
     paragraphs = re.split("[\r\a]", "".join(code).replace("\v", "\n").replace(_OPTIONAL_HYPHEN, ""))
     file.code = [text for text in paragraphs if text.strip() and "\0" not in text]
 
 
 def _corrected(text: str, properties: dict[int, bytes], fonts: list[str]) -> str:
     if properties.get(_DELETED) in _IS_ON or properties.get(_HIDDEN) in _IS_ON:
-        return "".join(
-            one if one in _STRUCTURE else _OPTIONAL_HYPHEN * (1 + (one > "\uffff")) for one in text
-        )
+        # A character above U+FFFF takes two places in UTF-16.
+        blanks = (one if one in _STRUCTURE else _OPTIONAL_HYPHEN * (1 + (one > "\uffff")) for one in text)
+        return "".join(blanks)
     if symbol := properties.get(_SYMBOL):
         font, code = struct.unpack("<HH", symbol)
         return marks.as_drawn(chr(code) * len(text), fonts[font])
@@ -101,9 +89,8 @@ def _fonts(names: bytes) -> Iterator[str]:
     position = 4
     while position < len(names):
         entry = names[position : position + 1 + names[position]]
-        yield marks.names(
-            marks.of_font(entry[_FONT_NAME_AT:].decode("utf-16-le", "replace").partition("\0")[0])
-        )
+        name = entry[_FONT_NAME_AT:].decode("utf-16-le", "replace").partition("\0")[0]
+        yield marks.names(marks.of_font(name))
         position += len(entry)
 
 

@@ -19,7 +19,7 @@ from webporter.extract.office.prepared import zipped
 
 Restyle = Callable[[str, str], str]  # Puts marks into a text, given what precedes it in its paragraph.
 
-CONTEXT = 12  # The characters of that which it is given.
+CONTEXT = 12  # How many of the preceding characters a `Restyle` is given.
 
 _CODE, _STRUCK = Span(Mark.CODE), Span(Mark.STRIKETHROUGH)
 _STYLES = {"bold": Mark.STRONG, "italic": Mark.EMPHASIS, "strike": Mark.STRIKETHROUGH, "code": Mark.CODE}
@@ -57,9 +57,8 @@ def to_markdown(
 
 def equation(markup: str) -> str:
     """Return an element of Office's math as TeX. anydoc reads it only as part of a document."""
-    blocks = anydoc.to_document(
-        zipped({"word/document.xml": _ONE_PARAGRAPH.format(markup).encode()}), "docx"
-    ).blocks
+    file = zipped({"word/document.xml": _ONE_PARAGRAPH.format(markup).encode()})
+    blocks = anydoc.to_document(file, "docx").blocks
     return _simplified("".join(block.text or plain_text(block.content or ()) for block in blocks))
 
 
@@ -191,9 +190,8 @@ class _DocumentBuilder(Builder):
         elif block.blocks:
             self._add_nested(block.blocks, Nest.quotation(next(self.owners)))
         elif block.kind == "code_block":
-            self.add_code(
-                "".join(part for part, _ in marks.Reader().read(block.text or "")), block.lang or ""
-            )
+            code = "".join(part for part, _ in marks.Reader().read(block.text or ""))
+            self.add_code(code, block.lang or "")
         elif block.kind == "math":
             tex = _simplified(block.text or "")
             self.add_block(Kind.MATH, tex, [(tex, (Span(Mark.MATH),))])
@@ -206,10 +204,10 @@ class _DocumentBuilder(Builder):
         owner, items = next(self.owners), listed.items
         for number, item in enumerate(items, listed.start):
             blocks, label = item.blocks, item.marker_label
-            # An item that starts with a list stands for a level that was skipped. Slides bullet every cell.
-            if (blocks and blocks[0].list) or (
-                self.is_in_cell and len(items) == 1 and listed.marker == "bullet"
-            ):
+            is_skipped_level = blocks and blocks[0].list
+            # In slides, the text of every cell is a list.
+            is_bulleted_cell = self.is_in_cell and len(items) == 1 and listed.marker == "bullet"
+            if is_skipped_level or is_bulleted_cell:
                 self._add_nested(blocks)
             elif label and _MARKDOWN_NUMBER.fullmatch(label):
                 self._add_nested(blocks, Nest(f"{label} ", " " * (len(label) + 1), owner))

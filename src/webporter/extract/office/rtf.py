@@ -93,9 +93,9 @@ def _marked(text: bytes, style: Style) -> bytes:
         return b"{}"  # It still ends the control word before it.
     if not (start := marks.names(style)):
         return text
-    return (
-        _escaped(start) + (_TAB.sub(lambda _: _escaped(TAB), text) if CODE in start else text) + _escaped(END)
-    )
+    if CODE in start:
+        text = _TAB.sub(lambda _: _escaped(TAB), text)
+    return _escaped(start) + text + _escaped(END)
 
 
 def _escaped(text: str) -> bytes:

@@ -114,9 +114,8 @@ def _side_by_side(cells: _Cells) -> Iterator[_Cells]:
 def _as_markdown(cells: _Cells, is_alone: bool) -> str:
     """Return a table whose first row is its header. A single cell above the header is its title."""
     columns = sorted({column for _, column in cells})
-    rows = [
-        [cells.get((row, column), "") for column in columns] for row in dict.fromkeys(r for r, _ in cells)
-    ]
+    filled_rows = dict.fromkeys(row for row, _ in cells)
+    rows = [[cells.get((row, column), "") for column in columns] for row in filled_rows]
     titles: list[str] = []
     while len(rows) > 2 and len(columns) > 1 and _is_title(rows[0]) and len(titles) < _MOST_TITLES:
         titles.append(rows.pop(0)[0])

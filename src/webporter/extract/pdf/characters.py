@@ -337,9 +337,9 @@ def _main_style(pieces: Sequence[_Piece]) -> _Style:
     commonest = max(lengths, key=lambda style: lengths[style])
     # A drop capital or a large operator is no base for a line of text.
     bases = [
-        s
-        for s in lengths
-        if _shift(commonest, s) and s.size < 1.6 * commonest.size and lengths[commonest] < 12 * lengths[s]
+        style
+        for style, length in lengths.items()
+        if _shift(commonest, style) and style.size < 1.6 * commonest.size and lengths[commonest] < 12 * length
     ]
     return max(bases, key=lambda style: lengths[style], default=commonest)
 

@@ -17,11 +17,8 @@ def with_headers(pages: Sequence[PdfPage], body_size: float) -> list[PdfPage]:
     result: list[PdfPage] = []
     for page in pages:
         before = _first_table(result[-1].lines[::-1], body_size) if result else None
-        if (
-            before
-            and (first := _first_table(page.lines, body_size=0))
-            and (table := _continued(before, first))
-        ):
+        first = _first_table(page.lines, body_size=0)
+        if before and first and (table := _continued(before, first)):
             whole = first._replace(table=table)
             result.append(page._replace(lines=[whole if line is first else line for line in page.lines]))
         else:
@@ -50,22 +47,17 @@ def _continued(before: Line, line: Line) -> Table | None:
         return None
     if len(rows[0]) != len(header):
         return None
-    has_same_titles = 2 * sum(old == new != "" for old, new in zip(header, rows[0], strict=True)) >= len(
-        header
-    )
-    if has_same_titles or has_titles_over_numbers(rows):
+    same_titles = sum(old == new != "" for old, new in zip(header, rows[0], strict=True))
+    if 2 * same_titles >= len(header) or has_titles_over_numbers(rows):
         return None
     return before.table._replace(rows=[header, *rows])
 
 
 def _in_columns(table: Table, columns: Sequence[tuple[float, float]]) -> list[list[str]]:
     """Return the rows with the columns that are empty on this page, or nothing if they do not line up."""
+    own = list(enumerate(table.columns))
     sources = [
-        [
-            number
-            for number, (start, end) in enumerate(table.columns)
-            if min(end, right) - max(start, left) > 1
-        ]
+        [number for number, (start, end) in own if min(end, right) - max(start, left) > 1]
         for left, right in columns
     ]
     if max(map(len, sources)) > 1 or list(chain(*sources)) != list(range(len(table.columns))):

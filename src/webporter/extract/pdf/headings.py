@@ -132,9 +132,9 @@ def _is_heading(lines: Sequence[Line], above: Line | None, below: Line | None, s
 
 def _reads_as_title(text: str) -> bool:
     is_fragment = text.endswith((",", ";")) or text[0] in "•▪◦" or " = " in text
-    return (
-        len(text) <= _LONGEST and bool(_TWO_LETTERS.search(text)) and not (is_fragment or CAPTION.match(text))
-    )
+    if is_fragment or len(text) > _LONGEST or CAPTION.match(text):
+        return False
+    return bool(_TWO_LETTERS.search(text))
 
 
 def _ranked(pages: Sequence[PdfPage], printed: Sequence[Sequence[range]]) -> list[list[Heading]]:

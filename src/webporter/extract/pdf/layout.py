@@ -30,9 +30,9 @@ def lines(spans: Sequence[Span], strokes: Sequence[rules.Stroke] = ()) -> list[L
         if not (upright := [span for span in spans if span.turns == turns]):
             continue
         drawn = rules.upright(strokes, turns)
-        upright, spans = ruled_tables.replace_tables(
-            formulas.rejoin(upright, drawn.horizontal), [span for span in spans if span.turns != turns], drawn
-        )
+        sideways = [span for span in spans if span.turns != turns]
+        rejoined = formulas.rejoin(upright, drawn.horizontal)
+        upright, spans = ruled_tables.replace_tables(rejoined, sideways, drawn)
         for column in _columns(upright, _MOST_NESTED_COLUMNS):
             found += _column_lines(column, drawn.horizontal)
     return found

@@ -55,9 +55,9 @@ def without_running_text(pages: Sequence[PdfPage], body_size: float) -> list[Pdf
     candidates = [list(_candidates(page, number, body_size)) for number, page in enumerate(pages)]
     # Where a page has nothing but such lines, they may be its text, so they are no evidence.
     with_body = [found for page, found in zip(pages, candidates, strict=True) if len(found) < len(page.lines)]
-    wordings = Counter(
-        key for found in with_body for key in {(w, c.place) for c in found for w in c.wordings}
-    )
+    wordings: Counter[tuple[str, tuple[bool, int]]] = Counter()  # The pages that have each, at each place.
+    for found in with_body:
+        wordings.update({(text, candidate.place) for candidate in found for text in candidate.wordings})
 
     def recurs(candidate: _Candidate) -> bool:
         is_footer, place = candidate.place

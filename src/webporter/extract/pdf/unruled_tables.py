@@ -70,10 +70,8 @@ def _runs(lines: Sequence[Row], start: int, stop: int) -> Iterator[range]:
 def table(rows: Sequence[Row], rules: Sequence[Rule]) -> Span | None:
     """Return a span that holds the table which the rows form, if they form one."""
     lines = [cells_of(row) for row in rows]
-    if (
-        len(full := list(filter(_is_full, lines))) < 2
-        or not 2 <= len(columns := Columns(full)) <= MOST_COLUMNS
-    ):
+    full = list(filter(_is_full, lines))
+    if len(full) < 2 or not 2 <= len(columns := Columns(full)) <= MOST_COLUMNS:
         return None
     lines = [[part for cell in line for part in columns.split(cell)] for line in lines]
     ruled = [_is_ruled_off(above, below, rules) for above, below in pairwise(lines)]
@@ -147,9 +145,8 @@ def _starts_anew(above: Row, below: Row, is_first: bool) -> bool:
     overlaps = [[a.left < b.right and b.left < a.right for a in above] for b in below]
     if is_first:  # It may be a running header: a title, and a page number far to its left or right.
         is_wider = above[-1].left > below[-1].right + above[-1].size
-        return is_wider or (
-            len(above) == 2 and (above[0].right < below[0].left or (len(below) > 2 and overlaps[0][0]))
-        )
+        starts_apart = above[0].right < below[0].left or (len(below) > 2 and overlaps[0][0])
+        return is_wider or (len(above) == 2 and starts_apart)
     if len(below) > len(above) and cells.is_number(below[-1].text):  # The first row under a header.
         return False
     clashes = sum(sum(row) > 1 for row in chain(overlaps, zip(*overlaps, strict=True)))
@@ -246,9 +243,8 @@ def _is_other_text(
         return True
     if sum(ruled) < 2 and any(map(_NUMBERED_EQUATION.search, texts)) and any("=" in text for text in texts):
         return True
-    has_bold_header = (
-        all(cell.is_bold and not cell.monospaced for cell in full[0]) and not full[-1][-1].is_bold
-    )
+    is_first_bold = all(cell.is_bold and not cell.monospaced for cell in full[0])
+    has_bold_header = is_first_bold and not full[-1][-1].is_bold
     if sum(ruled) > 2 or ((any(ruled) or has_bold_header) and len(columns) > 2):
         return False
     words = [median(len(line[side].words) for line in full) for side in (0, -1)]

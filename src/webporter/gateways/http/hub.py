@@ -24,10 +24,10 @@ def _file_properties(tool: Tool) -> Json:
 
 
 async def _run(name: str, tool: Tool, arguments: Json, daemon: AsyncClient) -> Json:
-    if tool.file_prefix and arguments.keys() & _FILE_FIELDS - {tool.base64_field, tool.url_field}:
-        raise InvalidParams(
-            f"{name} takes its file as {tool.base64_field} or {tool.url_field}; rename the field"
-        )
+    foreign_fields = _FILE_FIELDS - {tool.base64_field, tool.url_field}
+    if tool.file_prefix and not foreign_fields.isdisjoint(arguments):
+        message = f"{name} takes its file as {tool.base64_field} or {tool.url_field}; rename the field"
+        raise InvalidParams(message)
     upload_id = None
     if tool.file_prefix and (text := arguments.pop(tool.base64_field, None)):
         if not (file := await asyncio.to_thread(_decode, tool.base64_field, str(text))):

@@ -22,7 +22,7 @@ from webporter.gateways.http.tools import TOOLS, VOUCH, Json, Operation
 DEFAULT_SESSION = "http"
 LONGEST_BODY = 1 << 20
 MOST_CALLS = 400  # Each holds two file descriptors, and the usual limit is 1,024.
-MOST_LARGE_BYTES = 192 << 20  # Of all the bodies over LONGEST_BODY together. Only /call takes such a one.
+MOST_LARGE_BYTES = 192 << 20  # Of all the bodies over LONGEST_BODY together. Only /call takes such bodies.
 _BODY_SECONDS = 30
 _BASE64_GROWTH = 1.45  # A third, and the line breaks.
 _ALL_TOOLS = TOOLS | hub.OPERATIONS
@@ -231,9 +231,8 @@ async def _read(request: web.Request, limit: int) -> bytes:
     except asyncio.IncompleteReadError as end:
         return end.partial
     except TimeoutError as error:
-        raise web.HTTPRequestTimeout(
-            text=f"the body did not arrive in {_BODY_SECONDS} s; send it again"
-        ) from error
+        message = f"the body did not arrive in {_BODY_SECONDS} s; send it again"
+        raise web.HTTPRequestTimeout(text=message) from error
     except web.RequestPayloadError as error:
         raise web.HTTPBadRequest(text=f"the body cannot be decoded: {error}") from error
 

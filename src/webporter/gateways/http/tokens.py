@@ -51,9 +51,8 @@ def _load_token(name: str, setting: str, file: str) -> Token:
     try:
         value = read_secret(file).removeprefix("\ufeff")
     except OSError as error:
-        raise Unavailable(
-            f"cannot keep a token in {file}: {error.strerror}; allow that, or set {name}"
-        ) from error
+        message = f"cannot keep a token in {file}: {error.strerror}; allow that, or set {name}"
+        raise Unavailable(message) from error
     if not re.fullmatch(r"[!-~]+", value):
         raise InvalidParams(f"{file} must hold one word of ASCII; delete it, and a new token is generated")
     return Token(value, file)

@@ -52,13 +52,15 @@ class Operation:
     more_properties: Json = field(default_factory=dict)  # What the schema offers beside `arguments`.
 
     def response(self, request: Mapping[str, object], fields: Json) -> Json:
-        echo = value if isinstance(value := request.get(self.echoed), str) else None
-        return {**({self.echoed: echo} if self.echoed else {}), **self.defaults, "error": None, **fields}
+        echo = {}
+        if self.echoed:
+            value = request.get(self.echoed)
+            echo[self.echoed] = value if isinstance(value, str) else None
+        return {**echo, **self.defaults, "error": None, **fields}
 
     def failure(self, request: Mapping[str, object], error: Error) -> Json:
-        fields: Json = {
-            "error": ("blocked: " if isinstance(error, _REFUSALS) else "") + error_with_body(error)
-        }
+        prefix = "blocked: " if isinstance(error, _REFUSALS) else ""
+        fields: Json = {"error": prefix + error_with_body(error)}
         if "status" in self.defaults:
             fields["status"] = error.details.get("status")
         return self.response(request, fields)

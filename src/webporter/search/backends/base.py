@@ -93,9 +93,9 @@ class BackendSelector:
     def name(self) -> str:
         """The name of the backend that searches go to, as far as is known."""
         supervisor = self.current.supervisor
-        return (
-            self.fallback.name if self.fallback and supervisor and supervisor.obstacle else self.current.name
-        )
+        if self.fallback and supervisor and supervisor.obstacle:
+            return self.fallback.name
+        return self.current.name
 
     async def choose(self) -> SearchBackend:
         """Return the backend to hold leases on: the fallback only if Docker does not answer."""
@@ -126,9 +126,8 @@ class BackendSelector:
                     if not supervisor.obstacle:  # The operator stopped it while it started.
                         raise
             message = f"the embedded backend answered in place of the container: {supervisor.obstacle}"
-            yield connection or await connect_to(
-                self.fallback, Notice(WarningKind.EMBEDDED_FALLBACK, message)
-            )
+            warning = Notice(WarningKind.EMBEDDED_FALLBACK, message)
+            yield connection or await connect_to(self.fallback, warning)
 
     async def status(self) -> BackendStatus:
         """Return the status of the configured backend, under the name of the one in use."""
@@ -147,9 +146,8 @@ class BackendSelector:
         if self.configured.supervisor:
             return self.configured.supervisor
         if urls := self.configured.urls():
-            raise Unavailable(
-                f"there is no container: searches go to {urls[0]}. Unset searxng_url to have one"
-            )
+            message = f"there is no container: searches go to {urls[0]}. Unset searxng_url to have one"
+            raise Unavailable(message)
         raise Unavailable(
             "there is no container: searches use the embedded backend. To have one, run Docker or Podman, "
             "with the search_backend setting at auto"

@@ -20,16 +20,15 @@ from webporter.search.results import Reply, Result
 
 NOT_INSTALLED = "the embedded backend needs ddgs; install webporter again, as `webporter[embedded]`"
 
+_GENERAL = ("general",)
 _CATALOGUE = Catalogue(
     (
-        Engine("brave", categories=("general",)),
-        Engine("duckduckgo web", categories=("general",), safesearch=False),
-        Engine("mojeek", categories=("general",), time_range_support=False),
-        Engine("startpage", categories=("general",)),
-        Engine(
-            "wikipedia", categories=("general",), paging=False, time_range_support=False, safesearch=False
-        ),
-        Engine("yahoo", categories=("general",), safesearch=False),
+        Engine("brave", categories=_GENERAL),
+        Engine("duckduckgo web", categories=_GENERAL, safesearch=False),
+        Engine("mojeek", categories=_GENERAL, time_range_support=False),
+        Engine("startpage", categories=_GENERAL),
+        Engine("wikipedia", categories=_GENERAL, paging=False, time_range_support=False, safesearch=False),
+        Engine("yahoo", categories=_GENERAL, safesearch=False),
     )
 )
 _DDGS_NAMES = {"duckduckgo web": "duckduckgo"}  # We use SearXNG's names, so one setting serves both.
