@@ -16,10 +16,8 @@ async def test_it_is_known_even_if_docker_does_not_answer(make_supervisor, folde
     assert (successor.running, url in successor.endpoint.urls) == (None, True)
 
 
-async def test_after_a_clean_stop_the_next_daemon_does_not_wait_for_docker(make_supervisor, fake_docker):
+async def test_after_a_clean_stop_the_next_daemon_does_not_ask_docker(make_supervisor, fake_docker):
     await (first := make_supervisor()).ensure_running(no_progress)
     await first.close()
-    fake_docker.gates["find"].clear()
     await (successor := make_supervisor()).open()
     assert (successor.endpoint.urls, fake_docker.calls[-1]) == ([], "stop")
-    fake_docker.gates["find"].set()

@@ -101,8 +101,8 @@ class Webporter(Tool):
             "semantic_model": "none",
             # No DNS server answers here, so no host name can lead to an address outside loopback.
             "nameservers": f"{site.HOST}:{site.PORT}",
-            # This backend loads Docker's SDK, as the default does, so that its cost is measured. The
-            # daemon finds no container runtime, which is harmless because the benchmarks never search.
+            # This backend starts as the default does. The daemon would find no container runtime, which is
+            # harmless because the benchmarks never search.
             "search_backend": "container",
             "searxng_image": "webporter-searx-test",
             **settings,

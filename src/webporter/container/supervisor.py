@@ -56,12 +56,12 @@ class Supervisor:
         """Take over a container that an earlier daemon left running.
 
         If there may be one, wait for Docker's answer, so that the guard knows its URLs from the first read.
+        If not, leave Docker alone: its SDK is large, and a daemon that only reads never needs it.
         """
         is_stopped = await self.endpoint.load()
-        adoption = self._tasks.start(self._adopt())
-        # No container has ever started without these files. Asking Docker would only slow the first call.
+        # No container starts without these files.
         if not is_stopped and any(map(os.path.exists, (self.config.secret_file, self.config.settings_file))):
-            await asyncio.wait([adoption])
+            await self._adopt()
 
     async def close(self) -> None:
         """End all background work, and stop the container."""
