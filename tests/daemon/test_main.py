@@ -48,3 +48,13 @@ async def test_a_config_file_with_a_password_is_made_private(instance, proxy, mo
     config.chmod(0o644)
     await instance.start()
     assert stat.S_IMODE(config.stat().st_mode) == mode
+
+
+async def test_a_daemon_that_has_no_container_to_adopt_does_not_load_dockers_sdk(instance, site):
+    instance.set(search_backend="container")
+    instance.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    rpc, log = await instance.start(), instance.folder / "stderr.log"
+    await rpc.call("read", url=site.add("/", "text", "text/plain"))
+    assert "webporter.container.docker" not in log.read_text()
+    await rpc.call("status")
+    assert "webporter.container.docker" in log.read_text()

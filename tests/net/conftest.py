@@ -10,6 +10,7 @@ import pytest
 
 from webporter.access import Budget, RequestAccess
 from webporter.net import urls
+from webporter.net.certificates import TlsContext
 from webporter.net.client import GuardedClient, Request
 from webporter.net.guard import Guard, Policy
 from webporter.net.intermediates import Intermediates
@@ -60,7 +61,11 @@ async def make_client(dns):
             proxy = proxy and Proxy.parse(proxy, Bypass.parse_all(no_proxy), trust_proxy)
             tunnels = proxy and Tunnels(proxy, resolver, user_agent="porter/1", timeout=connect_timeout)
             transport = Transport(
-                tls=tls, user_agent="porter/1", connect_timeout=connect_timeout, per_host=6, tunnels=tunnels
+                tls=TlsContext(lambda: tls),
+                user_agent="porter/1",
+                connect_timeout=connect_timeout,
+                per_host=6,
+                tunnels=tunnels,
             )
             stack.push_async_callback(transport.close)
             policy = Policy(ports, [ip_network(network) for network in networks])

@@ -1,12 +1,14 @@
+import asyncio
 import ssl
 import subprocess
+import threading
 from types import SimpleNamespace
 
 import pytest
 import trustme
 
 from webporter.net import certificates
-from webporter.net.certificates import TrustStore
+from webporter.net.certificates import TlsContext, TrustStore
 
 from support.certificates import saved, serving
 
@@ -92,3 +94,12 @@ def test_a_file_that_does_not_load_is_explained(tmp_path, content, words):
     (file := tmp_path / "ca.crt").write_bytes(content)
     problem = certificates.why_unusable(str(file))
     assert words in problem if words else problem is None
+
+
+async def test_a_caller_that_gives_up_does_not_cancel_the_making_of_the_context():
+    may_finish, context = threading.Event(), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls = TlsContext(lambda: may_finish.wait(10) and context)
+    with pytest.raises(TimeoutError):
+        await asyncio.wait_for(tls.get(), 0.001)
+    may_finish.set()
+    assert await tls.get() is context

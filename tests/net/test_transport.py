@@ -11,6 +11,7 @@ from aiohttp import web
 
 from webporter.errors import FetchFailed, Timeout, TooLarge, UnsafeUrl
 from webporter.net import urls
+from webporter.net.certificates import TlsContext
 from webporter.net.guard import Pinned
 from webporter.net.transport import Transport
 
@@ -56,7 +57,7 @@ async def test_nothing_is_sent_to_a_server_that_cannot_prove_its_name(make_clien
 
 
 async def test_an_address_that_was_not_pinned_is_not_dialled(private_site):
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    tls = TlsContext(lambda: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
     transport = Transport(tls=tls, user_agent="porter/1", connect_timeout=30, per_host=1)
     with pytest.raises(UnsafeUrl):
         async with transport.get(Pinned(urls.parse(private_site.url), (ip_address(PUBLIC),)), {}):

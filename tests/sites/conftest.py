@@ -99,7 +99,7 @@ async def make_sites(dns, shared_pool, tmp_path):
             browsers = BrowserPool(settings.browser, settings.user_agent)
             stack.push_async_callback(browsers.close)
             reader = make_read_service(settings, client, database, shared_pool, browsers, make_transcriber())
-            return Sites(make_site_service(settings, reader), reader)
+            return Sites(make_site_service(stack, settings, reader), reader)
 
         yield make
 

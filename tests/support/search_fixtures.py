@@ -10,6 +10,7 @@ import pytest
 from webporter.container.async_docker import AsyncDocker
 from webporter.container.spec import ContainerConfig
 from webporter.container.supervisor import Supervisor
+from webporter.net.certificates import TlsContext
 from webporter.search.backends.searxng import SearxngClient
 
 from support.fake_docker import FakeDocker
@@ -26,7 +27,7 @@ async def make_client(dns):
     clients = []
 
     def make(timeout=60):
-        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        tls = TlsContext(lambda: ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT))
         clients.append(SearxngClient(tls=tls, nameservers=[dns.address], user_agent="test", timeout=timeout))
         return clients[-1]
 

@@ -13,6 +13,7 @@ from webporter.errors import ExtractFailed, UnsupportedType
 from webporter.workers import pool
 from webporter.workers.messages import LARGEST_REPLY, LENGTH, Refusal, Result, frame
 from webporter.workers.pool import WorkerPool
+from webporter.workers.server_process import ServerProcess
 
 from support import fake_jobs
 from support.instance import until
@@ -183,6 +184,7 @@ STALL_A_WORKER = """
 import asyncio, sys
 from support import fake_jobs
 from webporter.workers.pool import WorkerPool
+from webporter.workers.server_process import ServerProcess
 asyncio.run(WorkerPool(fake_jobs.__name__).run(fake_jobs.Stall()))
 """
 
@@ -223,3 +225,18 @@ async def test_spare_workers_end_when_their_jobs_do(run):
         os.kill(process, signal.SIGUSR1)
     assert set(await asyncio.gather(*calls)) == {"done"}
     await until(lambda: len(living(processes)) == pool._REGULAR_WORKERS)
+
+
+async def test_an_adopted_fork_server_runs_the_jobs():
+    workers = WorkerPool("no_such_module")
+    workers.adopt(ServerProcess(fake_jobs.__name__))
+    try:
+        assert await workers.run(fake_jobs.Allocate(1))
+    finally:
+        await workers.close()
+
+
+async def test_an_adopted_fork_server_ends_if_no_job_comes():
+    workers, started = WorkerPool(idle_seconds=0), ServerProcess(fake_jobs.__name__)
+    workers.adopt(started)
+    await until(lambda: started.process.returncode is not None)

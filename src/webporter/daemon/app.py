@@ -64,9 +64,9 @@ async def assemble(
 ) -> App:
     """Build and start every part but the workers, which start earlier. `shutdown` sets `stopping`."""
     settings, paths = startup.settings, startup.paths
+    tls = tls_context(settings)
     database = await Database.open(paths.cache, int(settings.cache_max_bytes))
     stack.push_async_callback(database.close)
-    tls = tls_context(settings)
 
     search = await start_search(stack, settings, paths, tls, database)
 
@@ -84,11 +84,7 @@ async def assemble(
         policy=settings.url_policy, max_searches=settings.max_searches, max_reads=settings.max_reads
     )
     registry = SessionRegistry(limits, storage)
-    sites = make_site_service(settings, reader)
-    if embedder:
-        sites.semantic = SemanticIndex(sites.store, embedder)
-        stack.push_async_callback(sites.semantic.close)
-        sites.semantic.update()  # An earlier daemon may have left work.
+    sites = make_site_service(stack, settings, reader, embedder)
     agent = AgentMethods(
         registry, search.service, reader, History(database, client, workers), sites, settings.max_chars
     )
@@ -142,7 +138,14 @@ def make_read_service(
     return ReadService(client, cache, workers, timeout, settings.read_ttl, settings.max_chars, embedder)
 
 
-def make_site_service(settings: Settings, reader: ReadService) -> SiteService:
+def make_site_service(
+    stack: AsyncExitStack, settings: Settings, reader: ReadService, embedder: Embedder | None = None
+) -> SiteService:
+    store, semantic = SiteStore(reader.cache.store.database), None
+    if embedder:
+        semantic = SemanticIndex(store, embedder)
+        stack.push_async_callback(semantic.close)
+        semantic.update()  # An earlier daemon may have left work.
     fetcher = Fetcher(reader.client, reader.cache, settings.host_concurrency)
     limits = Limits(settings.site_fetches, settings.site_ttl, settings.read_ttl)
-    return SiteService(SiteStore(reader.cache.store.database), fetcher, limits)
+    return SiteService(store, fetcher, limits, semantic)

@@ -3,7 +3,6 @@
 import asyncio
 import os
 import shlex
-import ssl
 import sys
 import time
 from contextlib import AsyncExitStack
@@ -46,7 +45,6 @@ _LONGEST_PROBE_SECONDS = 45  # A client gives up on the daemon not long after th
 
 async def diagnose(settings: Settings, paths: Paths, backends: BackendSelector, url: str | None) -> Diagnosis:
     """Check everything that search and read need, and leave nothing running. Try `url` as `read` would."""
-    tls = await asyncio.to_thread(tls_context, settings)
     groups = await asyncio.gather(
         _check_search(settings, backends),
         asyncio.to_thread(_check_certificates, settings),
@@ -55,7 +53,7 @@ async def diagnose(settings: Settings, paths: Paths, backends: BackendSelector, 
         asyncio.to_thread(_check_audio, settings, paths),
         asyncio.to_thread(_check_semantic, settings, paths),
         _check_browser(settings),
-        _check_read(settings, tls, backends, url),
+        _check_read(settings, backends, url),
     )
     proxy = make_proxy(settings)
     findings = [finding for group in groups for finding in group]
@@ -225,9 +223,7 @@ async def _check_proxy(settings: Settings) -> list[Finding]:
     return [Finding("proxy", "ok", message)]
 
 
-async def _check_read(
-    settings: Settings, tls: ssl.SSLContext, backends: BackendSelector, url: str | None
-) -> list[Finding]:
+async def _check_read(settings: Settings, backends: BackendSelector, url: str | None) -> list[Finding]:
     if not url:
         hint = "no site was contacted; `webporter doctor URL` tries DNS, the guard, the proxy and TLS on one"
         return [Finding("read", "ok", hint)]
@@ -237,7 +233,7 @@ async def _check_read(
     try:
         async with AsyncExitStack() as stack, asyncio.timeout(seconds):
             guard = make_guard(stack, settings, backends.configured.urls)
-            transport = make_transport(stack, settings, tls)
+            transport = make_transport(stack, settings, tls_context(settings))
             pinned = await guard.pin(urls.parse_typed(url))
             place = ", ".join(map(str, pinned.addresses)) or "wherever the proxy finds it"
             tunnels = await transport.route(pinned)

@@ -15,6 +15,7 @@ from webporter.client.paths import Paths
 from webporter.daemon import inheritance
 from webporter.daemon.imports import importing_quickly
 from webporter.daemon.installation import Installation
+from webporter.workers.server_process import ServerProcess
 
 _DESCRIPTORS = 16_384  # Enough for the clients of every socket, and the connections to sites.
 
@@ -32,16 +33,20 @@ def run(
     os.umask(0o077)
     lock.acquire(paths)
     inheritance.sockets()  # This also keeps them from the processes that we start.
-    installation = Installation()
     _raise_descriptor_limit()
+    installation = Installation()
+    fork_server = None
+    if expects_read:
+        with suppress(OSError):  # The read tries again, and reports the failure.
+            fork_server = ServerProcess()
     system.release_freed_memory()
     with importing_quickly():
         from webporter.config.loader import Startup
         from webporter.daemon import serving
     startup = Startup.read(paths)
     environment = _environment_for_restart(startup.paths, startup.settings.ca_file)
-    os.chdir("/")  # Do not keep the caller's folder in use, or let the workers import from it.
-    if sockets := serving.run(startup, installation, environment, log_file, on_ready, expects_read):
+    os.chdir("/")  # Do not keep the caller's folder in use.
+    if sockets := serving.run(startup, installation, environment, log_file, on_ready, fork_server):
         module = ["webporter.daemon"] if log_file else ["webporter", "daemon"]
         os.execve(
             sys.executable, [sys.executable, "-P", "-m", *module], environment | inheritance.pass_on(sockets)

@@ -1,7 +1,6 @@
 """Builds the parts of `net` from the settings, for the daemon and for `doctor`."""
 
 import os
-import ssl
 from collections.abc import Callable, Iterable
 from contextlib import AsyncExitStack
 from ipaddress import ip_network
@@ -11,7 +10,7 @@ from webporter.client.paths import Paths
 from webporter.config import site_headers
 from webporter.config.settings import Settings
 from webporter.net import interfaces, urls
-from webporter.net.certificates import TrustStore
+from webporter.net.certificates import TlsContext, TrustStore
 from webporter.net.client import GuardedClient
 from webporter.net.guard import Guard, Policy
 from webporter.net.intermediates import Intermediates
@@ -27,8 +26,8 @@ from webporter.workers.models.files import ModelStore
 _ROBOTS_SECONDS = 3
 
 
-def tls_context(settings: Settings) -> ssl.SSLContext:
-    return TrustStore.find(settings.ca_file).context()
+def tls_context(settings: Settings) -> TlsContext:
+    return TlsContext(TrustStore.find(settings.ca_file).context)
 
 
 def make_proxy(settings: Settings) -> Proxy | None:
@@ -61,7 +60,7 @@ def make_tunnels(stack: AsyncExitStack, settings: Settings) -> Tunnels | None:
     return Tunnels(proxy, resolver, user_agent=settings.user_agent, timeout=settings.connect_timeout)
 
 
-def make_transport(stack: AsyncExitStack, settings: Settings, tls: ssl.SSLContext) -> Transport:
+def make_transport(stack: AsyncExitStack, settings: Settings, tls: TlsContext) -> Transport:
     transport = Transport(
         tls=tls,
         user_agent=settings.user_agent,
@@ -78,7 +77,7 @@ def make_site_headers(settings: Settings) -> SiteHeaders:
 
 
 def make_client(
-    stack: AsyncExitStack, settings: Settings, tls: ssl.SSLContext, searxng_urls: Callable[[], Iterable[str]]
+    stack: AsyncExitStack, settings: Settings, tls: TlsContext, searxng_urls: Callable[[], Iterable[str]]
 ) -> GuardedClient:
     robots = RobotsCache(
         user_agent=settings.user_agent,

@@ -1,6 +1,5 @@
 """Builds the parts of the search from the settings."""
 
-import ssl
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import cache, partial
@@ -13,7 +12,7 @@ from webporter.container.spec import ContainerConfig
 from webporter.container.supervisor import Supervisor
 from webporter.daemon.network import make_proxy
 from webporter.net import urls
-from webporter.net.certificates import TrustStore
+from webporter.net.certificates import TlsContext, TrustStore
 from webporter.net.proxy import Bypass, Proxy, is_this_machine
 from webporter.search.backends import ddgs
 from webporter.search.backends.base import BackendSelector, Route
@@ -45,7 +44,7 @@ class SearchParts:
 
 
 async def start_search(
-    stack: AsyncExitStack, settings: Settings, paths: Paths, tls: ssl.SSLContext, database: Database
+    stack: AsyncExitStack, settings: Settings, paths: Paths, tls: TlsContext, database: Database
 ) -> SearchParts:
     """Build the search, and start its supervisor. Closing `stack` stops the container."""
     backends = make_backends(stack, settings, paths, tls)
@@ -77,7 +76,7 @@ def _make_cache(settings: Settings, database: Database, origin: str) -> SearchCa
 
 
 def make_backends(
-    stack: AsyncExitStack, settings: Settings, paths: Paths, tls: ssl.SSLContext
+    stack: AsyncExitStack, settings: Settings, paths: Paths, tls: TlsContext
 ) -> BackendSelector:
     """Build the search backends. This starts nothing, and closing `stack` does not stop the container."""
     if settings.search_backend == "embedded":

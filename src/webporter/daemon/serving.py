@@ -5,19 +5,20 @@ import logging
 import os
 import signal
 from collections.abc import Callable, Mapping
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from socket import socket
 
 from webporter import __version__
 from webporter.config.loader import Startup
 from webporter.daemon import inheritance, listener, logs
-from webporter.daemon.imports import importing_quickly
+from webporter.daemon.app import assemble
 from webporter.daemon.installation import Installation
 from webporter.daemon.upgrade import HOLD_SECONDS, UpgradeWatcher
 from webporter.errors import Error
 from webporter.net.shortage import LoopErrorHandler
 from webporter.rpc.server import DRAIN_SECONDS, Server
 from webporter.workers.pool import WorkerPool
+from webporter.workers.server_process import ServerProcess
 
 log = logging.getLogger(__name__)
 
@@ -30,19 +31,16 @@ def run(
     environment: Mapping[str, str],
     log_file: str | None,
     on_ready: Callable[[], None],
-    expects_read: bool,
+    fork_server: ServerProcess | None,
 ) -> dict[str, socket]:
     """Serve. After an upgrade, return the listening sockets by path, and after any other stop, none."""
     hold_seconds = min(HOLD_SECONDS, startup.settings.read_timeout + _CLIENT_GRACE_SECONDS)
+    upgrades = UpgradeWatcher(installation, environment, hold_seconds)
     with logs.writing_to(log_file):
         if startup.protect_secrets():
             log.warning("%s holds a password or token, so its mode is now 0600", startup.paths.config)
         try:
-            sockets = asyncio.run(
-                _serve(
-                    startup, UpgradeWatcher(installation, environment, hold_seconds), on_ready, expects_read
-                )
-            )
+            sockets = asyncio.run(_serve(startup, upgrades, on_ready, fork_server))
         except Exception as error:
             if log_file:  # In the background, the traceback on stderr would be lost.
                 log.error("failed: %s", error, exc_info=not isinstance(error, Error))
@@ -52,7 +50,10 @@ def run(
 
 
 async def _serve(
-    startup: Startup, upgrades: UpgradeWatcher, on_ready: Callable[[], None], expects_read: bool
+    startup: Startup,
+    upgrades: UpgradeWatcher,
+    on_ready: Callable[[], None],
+    fork_server: ServerProcess | None,
 ) -> dict[str, socket]:
     stopping, path = asyncio.Event(), startup.paths.socket
     files = {startup.paths.lock: listener.file_identity(startup.paths.lock)}
@@ -63,11 +64,8 @@ async def _serve(
     async with AsyncExitStack() as stack:
         workers = WorkerPool()
         stack.push_async_callback(workers.close)
-        if expects_read:
-            with suppress(Error), workers.keep_warm():  # A failure is reported to the read instead.
-                pass
-        with importing_quickly():  # This blocks the event loop, which serves nobody yet.
-            from webporter.daemon.app import assemble
+        if fork_server:
+            workers.adopt(fork_server)
         app = await assemble(stack, startup, stopping, workers)
         app.session_sockets.dispatch = upgrades.dispatch
         server = Server(

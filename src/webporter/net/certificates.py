@@ -1,12 +1,13 @@
 """The trusted certificate authorities: the system's, plus those in SSL_CERT_* and the ca_file setting."""
 
+import asyncio
 import codecs
 import os
 import re
 import shlex
 import ssl
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,6 +91,16 @@ class TrustStore:
                 draft.write_bytes(bundle)
                 return str(draft.replace(path))
         return None
+
+
+class TlsContext:
+    """An `ssl.SSLContext` that a thread makes while the caller goes on, because parsing the CAs is slow."""
+
+    def __init__(self, make: Callable[[], ssl.SSLContext]) -> None:
+        self._context = asyncio.get_running_loop().run_in_executor(None, make)
+
+    async def get(self) -> ssl.SSLContext:
+        return await asyncio.shield(self._context)  # One caller's cancellation must not reach the others.
 
 
 def _distinct(paths: Iterable[str]) -> tuple[str, ...]:

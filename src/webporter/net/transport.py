@@ -12,6 +12,7 @@ import yarl
 
 from webporter.errors import Error, FetchFailed, Timeout
 from webporter.net import connectors, content_encoding, shortage
+from webporter.net.certificates import TlsContext
 from webporter.net.freshness import Freshness
 from webporter.net.guard import Pinned
 from webporter.net.throttle import Paused
@@ -105,7 +106,7 @@ class Transport:
     def __init__(
         self,
         *,
-        tls: ssl.SSLContext,
+        tls: TlsContext,
         user_agent: str,
         connect_timeout: float,
         per_host: int,
@@ -140,10 +141,10 @@ class Transport:
 
         `tls` replaces the usual context. Without `may_reuse`, the request gets a new connection.
         """
-        tunnels = await self.route(pinned)
+        tunnels, tls = await self.route(pinned), tls or await self._tls.get()
         connectors.destination.set(connectors.Destination(pinned, may_reuse, on_connected))
         with _translating_errors(pinned, tunnels):
-            async with await self._send(pinned, headers, tls or self._tls, tunnels) as reply:
+            async with await self._send(pinned, headers, tls, tunnels) as reply:
                 yield Response(reply)
 
     async def handshake(self, pinned: Pinned, tls: ssl.SSLContext) -> bytes:

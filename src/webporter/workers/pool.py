@@ -6,10 +6,9 @@ import logging
 import os
 import signal
 import socket
-import subprocess
-import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
@@ -18,14 +17,14 @@ from cachetools import TTLCache
 from webporter import system
 from webporter.concurrency import FairSemaphore
 from webporter.errors import ExtractFailed
-from webporter.workers import fork_server, jobs
+from webporter.workers import fork_server
 from webporter.workers.messages import LARGEST_REPLY, LENGTH, Crash, Job, Refusal, Reply, Result, frame
+from webporter.workers.server_process import JOBS_MODULE, MEMORY_LIMIT, ServerProcess
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-MEMORY_LIMIT = 1536 << 20
 IDLE_SECONDS = 45
 _REGULAR_WORKERS = min(max(system.cores(), 2), 4)
 _SPARE_WORKERS = 2  # They serve the jobs that would otherwise wait behind slow ones.
@@ -34,16 +33,6 @@ _SPARE_AFTER_SECONDS = 0.25
 _LOG_REPEAT_SECONDS = 60
 _MOST_LOGGED_FAILURES = 20  # In that time.
 _LONGEST_LOGGED_FAILURE = 8000
-# Python may need these to start. The rest of the daemon's environment can hold secrets.
-_INHERITED_VARIABLES = (
-    "LD_LIBRARY_PATH",
-    "DYLD_LIBRARY_PATH",
-    "PYTHONHOME",
-    "PYTHONDONTWRITEBYTECODE",
-    "PYTHONPYCACHEPREFIX",
-)
-# The libraries of the optional models would report their use.
-_NO_TELEMETRY = {"ORT_DISABLE_TELEMETRY": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
 _REPLY_DECODER: msgspec.msgpack.Decoder[Reply] = msgspec.msgpack.Decoder(Reply)
 
 
@@ -52,12 +41,12 @@ class WorkerPool:
 
     def __init__(
         self,
-        jobs_module: str = jobs.__name__,
+        jobs_module: str = JOBS_MODULE,
         memory_limit: int = MEMORY_LIMIT,
         idle_seconds: float = IDLE_SECONDS,
         preload_arguments: Sequence[str] = (),
     ) -> None:
-        self._arguments = [jobs_module, str(memory_limit), *preload_arguments]
+        self._start_process = partial(ServerProcess, jobs_module, memory_limit, preload_arguments)
         self._idle_seconds = idle_seconds
         self._regular_slots = asyncio.Semaphore(_REGULAR_WORKERS)
         capacity = _REGULAR_WORKERS + _SPARE_WORKERS + _RESERVED_WORKERS
@@ -104,6 +93,11 @@ class WorkerPool:
                 stop = (self._server or server).stop
                 self._idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds, stop)
 
+    def adopt(self, started: ServerProcess) -> None:
+        """Use a fork server that was started ahead of this pool, with the same arguments."""
+        self._server = ForkServer(started, self._failures)
+        self._idle_timer = asyncio.get_running_loop().call_later(self._idle_seconds, self._server.stop)
+
     async def close(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
@@ -113,7 +107,7 @@ class WorkerPool:
     def _running_server(self) -> "ForkServer":
         if self._server is None or self._server.exit:
             try:
-                self._server = ForkServer(self._arguments, self._failures)
+                self._server = ForkServer(self._start_process(), self._failures)
             except OSError as error:
                 raise _cannot_start(error) from error
         return self._server
@@ -212,23 +206,9 @@ class Worker:
 class ForkServer:
     """A running `fork_server` process and its workers. When it is stopped or dies, they all end."""
 
-    def __init__(self, arguments: list[str], failures: FailureLog) -> None:
+    def __init__(self, started: ServerProcess, failures: FailureLog) -> None:
         self._failures = failures
-        self._commands, child_end = socket.socketpair()
-        try:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", fork_server.__name__, *arguments],
-                env=minimal_environment(),
-                stdin=child_end.fileno(),
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                process_group=0,  # Only the daemon should get Ctrl-C, so that it can let its reads finish.
-            )
-        except OSError:
-            self._commands.close()
-            raise
-        finally:
-            child_end.close()
+        self._commands, self._process = started.commands, started.process
         self._has_binary_formats = False
         self._commands.setblocking(False)
         self._numbers = itertools.count()
@@ -296,12 +276,6 @@ class ForkServer:
             socket.send_fds(self._commands, [command], descriptors)
         except OSError:
             self.stop()
-
-
-def minimal_environment() -> dict[str, str]:
-    inherited = {name: os.environ[name] for name in _INHERITED_VARIABLES if name in os.environ}
-    # The model is too small to gain from threads, and each would reserve memory.
-    return inherited | _NO_TELEMETRY | {"PYTHONPATH": os.pathsep.join(sys.path), "OPENBLAS_NUM_THREADS": "1"}
 
 
 def _cannot_start(error: OSError) -> ExtractFailed:

@@ -6,7 +6,6 @@ import json
 import math
 import os
 import re
-import ssl
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,6 +20,7 @@ from yarl import URL
 from webporter.concurrency import SingleFlight
 from webporter.errors import SearchFailed
 from webporter.net import throttle
+from webporter.net.certificates import TlsContext
 from webporter.net.resolver import AiohttpResolver
 from webporter.search.backends.base import Route, Throttled
 from webporter.search.engines import Catalogue
@@ -74,7 +74,7 @@ def throttled_error(url: str, seconds: float) -> Throttled:
 class SearxngClient:
     """Each method takes an instance's URL. The operator chose those, so the guard does not check them."""
 
-    tls: ssl.SSLContext
+    tls: TlsContext
     nameservers: Sequence[str]
     user_agent: str
     timeout: float
@@ -87,7 +87,7 @@ class SearxngClient:
         self._resolver = AiohttpResolver(self.nameservers)
         self._session = aiohttp.ClientSession(
             # No pooling: aiohttp does not resend a POST if the server has just closed the connection.
-            connector=aiohttp.TCPConnector(ssl=self.tls, resolver=self._resolver, force_close=True),
+            connector=aiohttp.TCPConnector(resolver=self._resolver, force_close=True),
             headers={"User-Agent": self.user_agent},
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None),  # Its default would cut a longer search_timeout short.
@@ -154,6 +154,7 @@ class SearxngClient:
                     "POST" if form else "GET",
                     f"{base_url}/{path}",
                     data=form,
+                    ssl=await self.tls.get(),
                     headers=_authorization(url) | ({} if is_tunnelled else for_proxy),
                     proxy=f"http://{proxy}" if proxy else None,
                     proxy_headers=for_proxy if is_tunnelled else None,

@@ -15,7 +15,7 @@ from webporter.errors import Unavailable
 from webporter.net.certificates import TrustStore
 from webporter.net.proxy import Proxy
 from webporter.text import one_line
-from webporter.workers import pool
+from webporter.workers.server_process import minimal_environment
 
 DOWNLOAD_SECONDS = 1800
 
@@ -45,7 +45,7 @@ class ModelStore:
             hub = urlsplit(variables.get("HF_ENDPOINT", _DEFAULT_HUB))
             if not self.proxy.is_used_for(host := hub.hostname or "", hub.port or 443):
                 variables["no_proxy"] = host
-        return variables | pool.minimal_environment()
+        return variables | minimal_environment()
 
 
 @dataclass
