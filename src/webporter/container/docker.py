@@ -62,7 +62,7 @@ class DockerClient:
             return str(api.inspect_image(image)["Id"])
         return None
 
-    def pull(self, image: str, progress: Progress, setting: str = "searxng_image") -> None:
+    def pull(self, image: str, progress: Progress, setting: str) -> None:
         """Pull the image. The SDK's `images.pull` is not used, as it discards progress and errors."""
         progress(f"pulling {image}")
         layers: dict[str, tuple[int, int]] = {}

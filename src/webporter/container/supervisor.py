@@ -222,12 +222,7 @@ class Supervisor:
         return running.url
 
     async def _pull(self, progress: Progress) -> None:
-        loop = asyncio.get_running_loop()
-
-        def report(message: str) -> None:
-            loop.call_soon_threadsafe(progress, message)
-
-        await self.docker.call(lambda docker: docker.pull(self.config.image, report), PULL_SECONDS)
+        await self.docker.pull(self.config.image, "searxng_image", progress, PULL_SECONDS)
 
     async def _stop_if_hung(self) -> None:
         """Stop a container that was healthy once, unless it answers within half the startup timeout."""
