@@ -139,6 +139,7 @@ class IndexedSite(Struct, frozen=True, kw_only=True):
     pages: int
     known_pages: int
     embedded_pages: int | None = None  # It is None without an embedding model.
+    embedding_problem: str | None = None  # Why the model has failed, if it has.
     bytes: int
     indexed_at: str
     finished: bool

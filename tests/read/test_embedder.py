@@ -76,6 +76,10 @@ async def test_a_model_that_failed_is_left_alone_for_a_while(embedder, monkeypat
     assert "does not load" in caplog.text
     monkeypatch.setattr(module, "RETRY_SECONDS", 0)
     assert await embedder.is_ready()
+    assert embedder.problem == "the model does not load"
+    monkeypatch.setattr(ModelProcess, "run", prefers_the_first_part)
+    await embedder.compare("a", [Candidate("b")], "test", time.monotonic() + 60)
+    assert embedder.problem is None
 
 
 async def test_no_search_waits_for_the_download_or_repeats_one_that_failed(tmp_path, monkeypatch, caplog):

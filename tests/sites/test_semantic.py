@@ -113,6 +113,17 @@ async def test_a_site_that_is_not_indexed_has_only_its_shortlist_embedded(sites,
     assert not embedded
 
 
+async def test_the_list_of_sites_says_why_nothing_is_embedded(instance, manual, tmp_path):
+    instance.set(semantic_model=tmp_path / "absent")
+    rpc = await instance.start()
+    await rpc.call("site.index", url=manual.url)
+    while not (await rpc.call("site.list"))["sites"][0]["embedding_problem"]:  # noqa: ASYNC110
+        await asyncio.sleep(0.05)
+    listed = await instance.run("site", "list")
+    assert listed.stdout.split()[-1] == "0%"
+    assert "the model absent has no folder" in listed.stderr
+
+
 async def test_a_daemon_embeds_at_low_priority_and_loads_no_model_itself(instance, manual):
     instance.set(semantic_model=embeddings.MODEL)
     rpc = await instance.start()

@@ -67,6 +67,7 @@ def _index(args: Namespace) -> None:
         pages = output.counted(report["pages"], "page")
         output.line(f"Indexed {pages} of {report['url']} ({_size(report)}){others}.")
     calls.report_warnings(report, args)
+    _report_embedding_problem(report)
 
 
 def _list(args: Namespace) -> None:
@@ -75,6 +76,7 @@ def _list(args: Namespace) -> None:
         output.data(result)
     elif result["sites"]:
         output.table([_row(site) for site in result["sites"]])
+        _report_embedding_problem(result["sites"][0])  # All sites share the model.
     else:
         output.note("no site is indexed; `webporter site index URL` adds one")
 
@@ -85,6 +87,11 @@ def _remove(args: Namespace) -> None:
         output.data(removed)
     else:
         output.line(f"Removed {removed['url']} and its {output.counted(removed['pages'], 'page')}.")
+
+
+def _report_embedding_problem(site: Json) -> None:
+    if problem := site.get("embedding_problem"):
+        output.note(f"warning: passages are ranked by their words only, because {problem}")
 
 
 def _row(site: Json) -> dict[str, str]:

@@ -44,6 +44,7 @@ class Embedder:
         self._tasks = BackgroundTasks()
         self._preparing = asyncio.Lock()
         self._failed_at = -math.inf
+        self.problem: str | None = None  # Why the model failed last, unless it has worked since.
 
     async def version(self) -> str | None:
         """Return what tells this model's vectors from another's, or None if its files are not here."""
@@ -73,7 +74,7 @@ class Embedder:
         """Return a job's result, or None if it failed or was late. Ask `is_ready` first."""
         try:
             async with asyncio.timeout(deadline - time.monotonic()):
-                return await self._foreground.run(job, session)
+                return await self._run_in(self._foreground, job, session)
         except TimeoutError:
             log.debug("the embedding model was too slow for a search")
         except Error as error:
@@ -93,8 +94,9 @@ class Embedder:
         parts = []
         try:
             for start in range(0, len(texts), _BATCH_SIZE):
+                job = Embed([*texts[start : start + _BATCH_SIZE]])
                 async with asyncio.timeout(_BATCH_SECONDS):
-                    parts.append(await self._background.run(Embed([*texts[start : start + _BATCH_SIZE]]), ""))
+                    parts.append(await self._run_in(self._background, job, ""))
         except TimeoutError:
             log.info("the machine is too busy to embed a site; the next site search tries again")
             return None
@@ -108,6 +110,11 @@ class Embedder:
         await self._foreground.close()
         await self._background.close()
 
+    async def _run_in(self, process: ModelProcess, job: Job[T], session: str) -> T:
+        result = await process.run(job, session)
+        self.problem = None
+        return result
+
     @property
     def _is_resting(self) -> bool:
         return time.monotonic() - self._failed_at < RETRY_SECONDS
@@ -115,7 +122,7 @@ class Embedder:
     def _fail(self, cause: str) -> None:
         if not self._is_resting:
             log.warning("searches do without the embedding model for %d s: %s", RETRY_SECONDS, cause)
-            self._failed_at = time.monotonic()
+            self._failed_at, self.problem = time.monotonic(), cause
 
     def _read_version(self) -> str | None:
         if not (paths := self._files.find()):

@@ -30,6 +30,11 @@ class SemanticIndex:
         self._task: asyncio.Task[None] | None = None
         self._may_have_work = False
 
+    @property
+    def problem(self) -> str | None:
+        """Why nothing is being embedded, if the model has failed."""
+        return self._embedder.problem
+
     def update(self) -> asyncio.Task[None]:
         """Start to embed the pages that have no vectors, unless that is under way. Return the task."""
         self._may_have_work = True

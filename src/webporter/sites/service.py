@@ -152,6 +152,7 @@ class SiteService:
             pages=summary.pages,
             known_pages=summary.known,
             embedded_pages=await self.semantic.embedded_pages(summary.folder) if self.semantic else None,
+            embedding_problem=self.semantic.problem if self.semantic else None,
             bytes=summary.size,
             indexed_at=timestamp(summary.finished_at or summary.started_at),
             finished=summary.finished_at is not None,

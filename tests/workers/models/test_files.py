@@ -90,6 +90,17 @@ def test_a_download_has_no_telemetry_and_only_the_settings_proxy(tmp_path, monke
     assert store.environment(tmp_path)["no_proxy"] == "mirror.corp.example"
 
 
+async def test_a_missing_folder_is_not_taken_for_an_incomplete_model(tmp_path):
+    with pytest.raises(Unavailable, match=r"absent has no folder.*some_model"):
+        await files_of(str(tmp_path / "absent"), tmp_path).get(print)
+
+
+async def test_a_download_that_has_lost_a_file_is_to_be_repeated(tmp_path):
+    (files := files_of("lab/small", tmp_path)).folder.mkdir()
+    with pytest.raises(Unavailable, match=r"has no weights; delete models/"):
+        await files.get(print)
+
+
 async def test_a_folder_is_used_as_it_is(tmp_path):
     files = files_of(str(tmp_path), tmp_path / "unused")
     with pytest.raises(Unavailable, match=r"has no weights.*some_model"):

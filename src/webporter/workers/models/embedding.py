@@ -93,7 +93,8 @@ def _model() -> tuple[Tokenizer, onnxruntime.InferenceSession]:
         session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
     except Exception as error:  # Neither library has a base class for its errors.
         problem = f"the embedding model does not load ({one_line(str(error))[:200]})"
-        raise ExtractFailed(f"{problem}; name another in the semantic_model setting") from error
+        remedy = "if it was downloaded, delete models/ in the data folder, or else change semantic_model"
+        raise ExtractFailed(f"{problem}; {remedy}") from error
     tokenizer.no_padding()
     tokenizer.enable_truncation(MOST_TOKENS)
     return tokenizer, session

@@ -94,8 +94,13 @@ class ModelFiles:
         await self._download.wait(self.name)
 
     def _check(self, folder: Path) -> None:
+        if not os.path.isdir(folder):
+            problem = f"the model {self.label} has no folder"
+            raise Unavailable(f"{problem}; check the path in the {self.setting} setting")
         if missing := [name for name in self.required if not _has_content(folder / name)]:
             problem = f"the model {self.label} has no {', '.join(missing)}"
+            if self.is_from_hub and folder == self.folder:  # It was complete when it was downloaded.
+                raise Unavailable(f"{problem}; delete models/ in the data folder, to download it again")
             raise Unavailable(f"{problem}; name one that has, in the {self.setting} setting")
 
     async def _download_in_time(self, progress: Progress) -> None:
@@ -108,7 +113,7 @@ class ModelFiles:
                     return
         except OSError as error:  # TimeoutError is one.
             cause = str(error) or f"it took more than {DOWNLOAD_SECONDS} s"
-        remedy = f"check the network and the proxy setting, or name a folder in the {self.setting} setting"
+        remedy = f"check its name, the network and the proxy, or give a folder in the {self.setting} setting"
         raise Unavailable(f"the model {self.name} could not be downloaded ({cause}); {remedy}")
 
     async def _run_downloader(self, draft: Path, progress: Progress) -> str:
