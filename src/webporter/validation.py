@@ -33,20 +33,31 @@ def convert(struct: type[S], given: Mapping[str, Any]) -> S:
     for name, value in given.items():
         if name not in fields:
             raise FieldError(name[:80], f"is unknown; {suggest(name, fields)}")
+        if (value := _coerce(value, fields[name][1])) not in (None, "", []):
+            values[name] = value
+    try:
+        return msgspec.convert(values, struct, strict=False, dec_hook=_parse)
+    except (msgspec.ValidationError, UnicodeEncodeError):
+        _find_wrong_field(struct, values)
+        raise
+
+
+def _find_wrong_field(struct: type[msgspec.Struct], values: Mapping[str, Any]) -> None:
+    """Raise `FieldError` for the first field that is wrong or missing."""
+    fields = _fields(struct)
+    for name, value in values.items():
         field, info = fields[name]
-        if (value := _coerce(value, info)) not in (None, "", []):
-            try:
-                values[name] = msgspec.convert(value, field.type, strict=False, dec_hook=_parse)
-            except msgspec.ValidationError as error:
-                if isinstance(error.__cause__, FieldError):  # A `parse` method gave a better message.
-                    raise error.__cause__ from None
-                raise FieldError(name, f"must be {_describe(info)}") from error
-            except UnicodeEncodeError as error:
-                raise FieldError(name, "is not valid text; give it in UTF-8") from error
-    for name in _required(struct):
-        if name not in values:
-            raise FieldError(name, f"is required: {_describe(fields[name][1])}")
-    return struct(**values)
+        try:
+            msgspec.convert(value, field.type, strict=False, dec_hook=_parse)
+        except msgspec.ValidationError as error:
+            if isinstance(error.__cause__, FieldError):  # A `parse` method gave a better message.
+                raise error.__cause__ from None
+            raise FieldError(name, f"must be {_describe(info)}") from error
+        except UnicodeEncodeError as error:
+            raise FieldError(name, "is not valid text; give it in UTF-8") from error
+    for name, (field, info) in fields.items():
+        if field.required and name not in values:
+            raise FieldError(name, f"is required: {_describe(info)}")
 
 
 def suggest(wrong: str, allowed: Iterable[str]) -> str:
@@ -65,35 +76,29 @@ def _fields(struct: type[msgspec.Struct]) -> dict[str, tuple[Any, inspect.Type]]
     return {field.name: (field, inspect.type_info(field.type)) for field in msgspec.structs.fields(struct)}
 
 
-@functools.cache
-def _required(struct: type[msgspec.Struct]) -> list[str]:
-    return [field.name for field in msgspec.structs.fields(struct) if field.required]
-
-
 def _parse(kind: Any, value: object) -> object:
     if not isinstance(value, str):
         raise TypeError("expected a string")
     return kind.parse(value)
 
 
-def _coerce(value: Any, info: inspect.Type) -> Any:
+def _coerce(value: Any, info: Any) -> Any:
     """Bring a value closer to its type: split at commas, strip text, or turn a number into text."""
-    match info, value:
-        case inspect.Metadata(type=inner) | inspect.UnionType(types=(inner, inspect.NoneType())), _:
-            return _coerce(value, inner)
-        case inspect.VarTupleType() as listing, str() | int() | list():
-            split = (item.split(",") if isinstance(item, str) else [item] for item in _as_list(value))
-            return _coerce_items(chain.from_iterable(split), listing)
-        case inspect.ListType() as listing, str() | list():  # Items may hold commas, as URLs do.
-            return _coerce_items(_as_list(value), listing)
-        case inspect.StrType() | inspect.CustomType(), int() | float() if not isinstance(value, bool):
-            return str(value)
-        case inspect.LiteralType() | inspect.BoolType(), str():
-            return value.strip().lower()
-        case inspect.UnionType(), _:
-            return value
-        case _, str():
-            return value.strip()
+    kind = type(info)  # Every request comes through here, and a `match` statement would take twice as long.
+    if kind is inspect.Metadata:
+        return _coerce(value, info.type)
+    if kind is inspect.UnionType:
+        is_optional = len(info.types) == 2 and isinstance(info.types[1], inspect.NoneType)
+        return _coerce(value, info.types[0]) if is_optional else value
+    if kind is inspect.VarTupleType and isinstance(value, str | int | list):
+        split = (item.split(",") if isinstance(item, str) else [item] for item in _as_list(value))
+        return _coerce_items(chain.from_iterable(split), info)
+    if kind is inspect.ListType and isinstance(value, str | list):  # Items may hold commas, as URLs do.
+        return _coerce_items(_as_list(value), info)
+    if isinstance(value, str):
+        return value.strip().lower() if kind in (inspect.LiteralType, inspect.BoolType) else value.strip()
+    if kind in (inspect.StrType, inspect.CustomType) and type(value) in (int, float):
+        return str(value)
     return value
 
 

@@ -269,6 +269,10 @@ SOURCES = {
     "Copies in memory of recently read pages, and of their views": (
         "read.memory_cache:RECENT_BYTES read.service:_VIEW_CACHE_BYTES"
     ),
+    "Pages last looked up in the file, which get a copy if they are read again": (
+        "read.memory_cache:REMEMBERED_MISSES"
+    ),
+    "Time for the quick lookup of a page in the file": "store.batching:LOOKUP_SECONDS",
     "Copies in memory of long texts, and their lifetime after the last use of any": (
         "read.memory_cache:LONG_BYTES read.memory_cache:LONG_SECONDS"
     ),

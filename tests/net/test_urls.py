@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from webporter.errors import UnsafeUrl
 from webporter.net import urls
@@ -55,3 +57,17 @@ def test_even_a_public_ipv4_address_is_refused_in_disguise(host):
 def test_a_relative_reference_keeps_the_address_of_its_base(reference):
     target = urls.parse(reference, "http://11.0.0.1/a/")
     assert (target.href, str(target.literal)) == ("http://11.0.0.1/a/b", "11.0.0.1")
+
+
+HOSTS = ["example.com", "example.com.:80", "a.example:443", "11.0.0.1", "11.1", "0x7f.0.0.1", "a:b", "xn--a"]
+
+
+@given(st.sampled_from(["http", "https"]), st.sampled_from(HOSTS), st.text("aZ0_/.~-%2e\\^ \n", max_size=8))
+def test_the_shortcut_for_plain_urls_agrees_with_the_parser(scheme, host, path):
+    def outcome(parse):
+        try:
+            return parse(f"{scheme}://{host}/{path}")
+        except UnsafeUrl as refusal:
+            return refusal.message
+
+    assert outcome(urls.parse_typed) == outcome(urls.parse)

@@ -2,34 +2,19 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from webporter import params, validation
+from webporter import params
 from webporter.access import Budget, RequestAccess
-from webporter.browser.pool import BrowserPool
-from webporter.config.settings import Settings
-from webporter.daemon.app import make_read_service
-from webporter.daemon.network import make_client, tls_context
-from webporter.store.database import Database
 
-from support.recordings import make_transcriber
-from support.site import PUBLIC
+from support.reader import make_reader
 
 
 @pytest.fixture
 async def make_read(dns, shared_pool, tmp_path):
-    """Build a reader as the daemon does. A test's readers share one cache file, like successive daemons."""
+    """A test's readers share one cache file, like successive daemons."""
     async with AsyncExitStack() as stack:
 
         async def make(**overrides):
-            usual = {"allow_networks": PUBLIC, "allow_ports": "*", "nameservers": dns.address}
-            settings = validation.convert(Settings, usual | {"browser": "none"} | overrides)
-            database = await Database.open(str(tmp_path / "cache.sqlite3"), settings.cache_max_bytes)
-            stack.push_async_callback(database.close)
-            tls = tls_context(settings)
-            client = make_client(stack, settings, tls, lambda: settings.searxng_url)
-            browsers = BrowserPool(settings.browser, settings.user_agent)
-            stack.push_async_callback(browsers.close)
-            stack.push_async_callback((speech := make_transcriber()).model.close)
-            service = make_read_service(settings, client, database, shared_pool, browsers, speech)
+            service, _ = await make_reader(stack, dns, shared_pool, tmp_path, overrides)
 
             async def read(url, session="test", **options):
                 return await service.read(
@@ -37,7 +22,7 @@ async def make_read(dns, shared_pool, tmp_path):
                 )
 
             read.service = service
-            read.database = database
+            read.database = service.cache.store.database
             return read
 
         yield make

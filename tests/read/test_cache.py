@@ -61,11 +61,29 @@ async def test_memory_is_bounded(make_read, site, monkeypatch):
     monkeypatch.setattr(
         PageStore,
         "latest_if_small",
-        lambda store, key, options: lookups.append(key.url) or latest(store, key, options),
+        lambda store, key, *rest: lookups.append(key.url) or latest(store, key, *rest),
     )
     for path in ("/a", "/c", "/huge", "/b"):
         await read(urls[path])
     assert lookups == [urls["/huge"], urls["/b"]]
+
+
+async def test_a_page_that_is_read_only_now_and_then_is_not_kept_in_memory(read, site, monkeypatch):
+    monkeypatch.setattr(memory_cache, "REMEMBERED_MISSES", 1)
+    url, other = site.add("/a", article()), site.add("/b", article())
+    for each in (url, other, url, other):
+        await read(each)
+    assert not read.service.cache._memory._recent
+    await read(other)
+    assert len(read.service.cache._memory._recent) == 1
+
+
+async def test_a_page_that_was_read_without_its_menus_still_has_them(read, site, monkeypatch):
+    monkeypatch.setattr(memory_cache, "REMEMBERED_MISSES", 0)
+    await read(url := site.add("/a", "<nav><a href='/menu'>Menu</a></nav>" + article()), links=True)
+    for wants_list in (False, True):
+        page = await read(url, links=True, list_links=wants_list)
+        assert (page.cached, "/menu" in page.content) == (True, wants_list)
 
 
 async def test_memory_does_not_take_a_page_that_was_replaced_during_its_lookup(read, site, monkeypatch):

@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import pytest
@@ -131,6 +132,21 @@ async def test_old_hits_are_dropped_and_the_operator_s_urls_stay(sessions):
     with pytest.raises(InvalidParams, match="10,000"):
         await session.allow([f"more {n}" for n in range(MOST_DIGESTS)])
     assert session.count_vouched() == MOST_DIGESTS + 1
+
+
+@pytest.mark.parametrize("is_also_cancelled", [False, True])
+async def test_closing_a_session_ends_its_running_requests(sessions, is_also_cancelled):
+    async def request():
+        with sessions.use("a").while_open():
+            await asyncio.Event().wait()
+
+    running = asyncio.create_task(request())
+    await asyncio.sleep(0)
+    if is_also_cancelled:
+        running.cancel()
+    await sessions.close("a")
+    with pytest.raises(asyncio.CancelledError if is_also_cancelled else Unavailable):
+        await running
 
 
 async def test_a_closed_session_s_name_does_not_get_the_defaults(sessions):

@@ -4,18 +4,14 @@ from contextlib import AsyncExitStack
 import pytest
 from aiohttp import web
 
-from webporter import params, validation
+from webporter import params
 from webporter.access import Budget, RequestAccess
-from webporter.browser.pool import BrowserPool
 from webporter.concurrency import no_progress
-from webporter.config.settings import Settings
-from webporter.daemon.app import make_read_service, make_site_service
-from webporter.daemon.network import make_client, tls_context
+from webporter.daemon.app import make_site_service
 from webporter.net import urls
-from webporter.store.database import Database
 
-from support.recordings import make_transcriber
-from support.site import PUBLIC, article
+from support.reader import make_reader
+from support.site import article
 
 
 class Manual:
@@ -91,14 +87,7 @@ async def make_sites(dns, shared_pool, tmp_path):
     async with AsyncExitStack() as stack:
 
         async def make(**overrides):
-            usual = {"allow_networks": PUBLIC, "allow_ports": "*", "nameservers": dns.address}
-            settings = validation.convert(Settings, usual | {"browser": "none"} | overrides)
-            database = await Database.open(str(tmp_path / "cache.sqlite3"), settings.cache_max_bytes)
-            stack.push_async_callback(database.close)
-            client = make_client(stack, settings, tls_context(settings), lambda: ())
-            browsers = BrowserPool(settings.browser, settings.user_agent)
-            stack.push_async_callback(browsers.close)
-            reader = make_read_service(settings, client, database, shared_pool, browsers, make_transcriber())
+            reader, settings = await make_reader(stack, dns, shared_pool, tmp_path, overrides)
             return Sites(make_site_service(stack, settings, reader), reader)
 
         yield make

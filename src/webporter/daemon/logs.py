@@ -31,12 +31,24 @@ class _BoundedQueueHandler(QueueHandler):
 
     queue: SimpleQueue[str]
 
-    def emit(self, record: logging.LogRecord) -> None:
+    def handle(self, record: logging.LogRecord) -> bool:
         if self.queue.qsize() < MOST_QUEUED:
-            super().emit(record)
+            self.emit(record)  # The queue needs no lock.
+        return True
 
     def prepare(self, record: logging.LogRecord) -> str:
-        return f"{_timestamp(int(record.created))} {record.levelname} {self.format(record)}"
+        text = record.msg if isinstance(record, _RequestRecord) else self.format(record)
+        return f"{_timestamp(int(record.created))} {record.levelname} {text}"
+
+
+class _RequestRecord(logging.LogRecord):
+    """A finished line. An ordinary record spends time on its caller's module, which no line shows."""
+
+    _BLANK = vars(logging.makeLogRecord({"name": log.name}))
+
+    def __init__(self, level: int, line: str) -> None:
+        name = logging.getLevelName(level)
+        vars(self).update(self._BLANK, levelno=level, levelname=name, msg=line, created=time.time())
 
 
 @lru_cache(1)
@@ -101,5 +113,5 @@ def log_request(connection: str, request: Request, outcome: object, seconds: flo
     if isinstance(outcome, Page | Found):
         line += " cached=true" if outcome.cached else " cached=false"
     level = logging.DEBUG if request.method and request.method.is_quiet else logging.INFO
-    if log.isEnabledFor(level):  # Unlike `log.log`, this does not spend time on finding the caller's line.
-        log.handle(log.makeRecord(log.name, level, "", 0, line, (), None))
+    if log.isEnabledFor(level):
+        log.handle(_RequestRecord(level, line))

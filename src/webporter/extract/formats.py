@@ -29,6 +29,10 @@ class Format(NamedTuple):
     size_limit: SizeLimit  # The setting that limits its downloads.
     revision: int  # Raise this when the output changes, and stored pages of this format are extracted again.
     module: str
+    # The warning for a page that has no text. A format without one explains that by itself.
+    why_empty: str = "the page has no text; the site sent none"
+    is_picture: bool = False  # It is refused unless the caller asks for OCR, or for the picture itself.
+    has_source_lines: bool = False  # A fragment such as #L3 names lines of the file, and not of its document.
 
 
 _OFFICE_TYPES = {
@@ -45,11 +49,23 @@ _OFFICE_TYPES = {
 # The first is zip's.
 _OFFICE_SIGNATURES = (b"PK\x03\x04", media_types.COMPOUND_FILE_SIGNATURE, media_types.RTF_SIGNATURE)
 
-HTML = Format("html", media_types.HTML, (), "max_response_bytes", 9, "webporter.extract.html.convert")
-OPENAPI = Format("openapi", set(), (), "max_response_bytes", 1, "webporter.extract.data.openapi")
+HTML = Format(
+    "html",
+    media_types.HTML,
+    (),
+    "max_response_bytes",
+    9,
+    "webporter.extract.html.convert",
+    why_empty="the page has no text; it may need a login",
+)
+OPENAPI = Format(
+    "openapi", set(), (), "max_response_bytes", 1, "webporter.extract.data.openapi", has_source_lines=True
+)
 TEXT = Format("raw", set(), (), "max_response_bytes", 10, "webporter.extract.plain_text")
 # The other signatures of these two are patterns, which `media_types` has.
-AUDIO = Format("audio", media_types.AUDIO, (b"OggS\0",), "max_document_bytes", 1, "webporter.extract.audio")
+AUDIO = Format(
+    "audio", media_types.AUDIO, (b"OggS\0",), "max_document_bytes", 1, "webporter.extract.audio", why_empty=""
+)
 IMAGE = Format(
     "image",
     set(media_types.IMAGE_SIGNATURES),
@@ -57,6 +73,8 @@ IMAGE = Format(
     "max_document_bytes",
     1,
     "webporter.extract.image",
+    why_empty="OCR found no text in the image",
+    is_picture=True,
 )
 
 # Of the text formats, the first that accepts a body gets it. TEXT accepts all.
@@ -64,14 +82,23 @@ FORMATS = (
     Format("pdf", {"application/pdf"}, (b"%PDF-",), "max_document_bytes", 9, "webporter.extract.pdf"),
     Format("office", _OFFICE_TYPES, _OFFICE_SIGNATURES, "max_document_bytes", 9, "webporter.extract.office"),
     Format("api", set(), (), "max_response_bytes", 1, "webporter.extract.apis.convert"),
-    Format("feed", set(), (), "max_response_bytes", 1, "webporter.extract.data.feed"),
-    Format("notebook", set(), (), "max_response_bytes", 1, "webporter.extract.data.notebook"),
+    Format("feed", set(), (), "max_response_bytes", 1, "webporter.extract.data.feed", has_source_lines=True),
+    Format(
+        "notebook",
+        set(),
+        (),
+        "max_response_bytes",
+        1,
+        "webporter.extract.data.notebook",
+        has_source_lines=True,
+    ),
     OPENAPI,
     AUDIO,
     IMAGE,
     HTML,
     TEXT,
 )
+BY_NAME = {row.name: row for row in FORMATS}
 REVISIONS = {row.name: row.revision for row in FORMATS}
 
 # Servers take TypeScript's .ts for an MPEG stream and go.mod for music, so the bytes decide for those.

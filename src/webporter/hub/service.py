@@ -39,7 +39,8 @@ class Hub:
         return names
 
     async def call(self, request: params.HubCall, session: Session, progress: Progress) -> Json:
-        async with session.while_open(), AsyncExitStack() as stack:
+        async with AsyncExitStack() as stack:
+            stack.enter_context(session.while_open())
             # This comes first, so that a refused call frees its upload too.
             file = stack.enter_context(self.uploads.finished(request.upload, b"")) if request.upload else b""
             tool, given = await self._offered_tool(request.name), dict(request.arguments)

@@ -1,11 +1,11 @@
 """Parses URLs as a browser does, and refuses the forms that serve to disguise a host."""
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from ipaddress import ip_address
 
 from ada_url import URL, HostType, join_url, normalize_url
+from msgspec import Struct
 
 from webporter.errors import UnsafeUrl
 from webporter.net.addresses import Address
@@ -16,13 +16,15 @@ _DEFAULT_PORTS = {"http:": 80, "https:": 443}
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]*:(?!\d+(?:[/?#]|$))", re.IGNORECASE)  # Not the port in host:8443.
 _BARE_HOST = re.compile(r"[^\s/\\?#.:~]+[.:][^\s/\\?#]+(?:[/?#]|$)|localhost(?:/|$)", re.IGNORECASE)
 _SPELLED_HOST = re.compile(r"(?:https?:[/\\]*|[/\\]{2,})([^/\\?#:]*)", re.IGNORECASE)
+# The URL standard leaves such a path as it is: it has nothing to encode, and no segment starts with a dot.
+_PLAIN_URL = re.compile(r"(https?://[a-z0-9][a-z0-9.:-]{0,260})((?:/(?!\.)[\w.~-]*+)++)", re.ASCII)
 _ROOT = re.compile(r"https?://[^/]*")
 _ROUTE = re.compile(r"^!|[/=]")
+_TAB_OR_NEWLINE = re.compile(r"[\t\r\n]")
 _CONTROLS_AND_SPACE = "".join(map(chr, range(0x21)))
 
 
-@dataclass(frozen=True, slots=True)
-class Url:
+class Url(Struct, frozen=True):
     """An http or https URL, percent-encoded exactly once and without its fragment."""
 
     href: str
@@ -35,6 +37,9 @@ class Url:
 @lru_cache(128)  # The session, the reader and the log each parse the same URL.
 def parse_typed(typed: str) -> Url:
     """Parse a URL from a caller, who may have left out `https://` or copied the brackets around it."""
+    if plain := _PLAIN_URL.fullmatch(typed):  # Its path needs no parser, which takes most of the time.
+        site = _parse_site(plain[1])
+        return Url(site.origin + plain[2], site.origin, site.host, site.port, site.literal)
     text = _unwrapped(typed)
     if not _SCHEME.match(text):
         if not _BARE_HOST.match(text):
@@ -44,7 +49,7 @@ def parse_typed(typed: str) -> Url:
 
 
 def typed_fragment(typed: str) -> str:
-    return _unwrapped(typed).partition("#")[2]
+    return _unwrapped(typed).partition("#")[2] if "#" in typed else ""
 
 
 def route_in(fragment: str) -> str:
@@ -73,7 +78,7 @@ def _unwrapped(typed: str) -> str:
 def parse(reference: str, base: str | None = None) -> Url:
     """Parse an http or https URL, which may be relative to `base`, or raise `UnsafeUrl`."""
     # Remove what the URL standard ignores, so that it cannot hide how the host is spelled.
-    reference = re.sub(r"[\t\r\n]", "", reference.strip(_CONTROLS_AND_SPACE))
+    reference = _TAB_OR_NEWLINE.sub("", reference.strip(_CONTROLS_AND_SPACE))
     spelled = match[1] if (match := _SPELLED_HOST.match(reference)) else None
     # This comes before parsing, since the time that Punycode takes grows with the square of a name's length.
     if spelled and len(spelled) > LONGEST_HOST:
@@ -91,6 +96,9 @@ def parse(reference: str, base: str | None = None) -> Url:
     if literal and spelled not in (None, host) and URL(reference, base).host_type == HostType.IPV4:
         raise UnsafeUrl(f"the host is the address {host} in disguise; write it as four decimal numbers")
     return Url(href, origin, host, port, literal)
+
+
+_parse_site = lru_cache(256)(parse)
 
 
 @lru_cache(256)  # This is most of the cost of parsing, and many URLs share a site.

@@ -1,15 +1,17 @@
 """Gets a page and its document from memory, from the cache file, or else from its sources."""
 
 import asyncio
+import dataclasses
 import math
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 
 from cachetools import LRUCache, TTLCache
+from msgspec import Struct, field
+from msgspec.structs import replace
 
 from webporter.access import RequestAccess
 from webporter.concurrency import Progress, SingleFlight, no_progress
@@ -23,7 +25,7 @@ from webporter.read.body_memory import BodyMemory, Reservation
 from webporter.read.download import Downloader, NotModified
 from webporter.read.memory_cache import CachedPage, MemoryCache
 from webporter.read.ocr import Ocr
-from webporter.read.records import decode_document, encode_document, new_snapshot
+from webporter.read.records import decode_document, encode_document, new_snapshot, revalidated
 from webporter.read.sources.base import (
     DEFAULT_VARIANT,
     HTML_VARIANT,
@@ -49,8 +51,7 @@ _BUSY_LOADS = 4  # With this many, a session's next load may wait in a queue beh
 _MOST_ALLOWED_ADDRESSES = 256
 
 
-@dataclass(frozen=True, slots=True)
-class PageRequest:
+class PageRequest(Struct, frozen=True):
     """Which page a caller wants, how it is to be extracted, and how old it may be."""
 
     url: Url
@@ -63,12 +64,14 @@ class PageRequest:
     rendering: Rendering = field(default_factory=Rendering)
     accepts_images: bool = False  # Otherwise an image is refused, and not downloaded.
     accepts_audio: bool = False  # The same, for a recording.
+    needs_links: bool = True  # Otherwise the document may come without its list of links.
     progress: Progress = no_progress
 
     @property
     def key(self) -> PageKey:
-        partition = self.access.cache_partition
-        url = urls.with_route(self.url.href, self.rendering.route if self.variant == RENDERED_VARIANT else "")
+        url, partition = self.url.href, self.access.cache_partition
+        if self.variant == RENDERED_VARIANT:
+            url = urls.with_route(url, self.rendering.route)
         return PageKey(url, f"{self.variant}@{partition}" if partition else self.variant)
 
     def accepts(self, snapshot: Snapshot) -> bool:
@@ -90,7 +93,7 @@ async def read_deadline(seconds: float, url: Url) -> AsyncIterator[float]:
         ) from error
 
 
-@dataclass
+@dataclasses.dataclass
 class PageCache:
     """Serves stored pages while they are fresh, and fetches each other page once for all who want it."""
 
@@ -122,6 +125,27 @@ class PageCache:
             request.access.may_see_snapshot(snapshot_id) if snapshot_id else request.accepts(page.snapshot)
         ):
             return None
+        return page
+
+    async def get_from_file(self, request: PageRequest) -> CachedPage | None:
+        """Return a fresh page of ordinary size with a single query, which has a deadline of its own."""
+        if not request.max_age:
+            return None
+        key, options, changes_before = request.key, request.options, self._memory.changes
+        is_kept = self._memory.record_miss(key)
+        try:
+            # A page's links often take as much room as its text.
+            found = await self.store.latest_if_small(key, options.key, is_kept or request.needs_links)
+            if not (found and request.accepts(snapshot := found[0])):
+                return None
+            await self._check_origin(snapshot)
+        except (CacheFailed, UnsafeUrl):
+            return None
+        if self._forbidden_host(snapshot, request.access) or not (document := decode_document(found[1])):
+            return None
+        page = CachedPage(snapshot, "hit", options, document)
+        if is_kept:
+            self._memory.put(key, None, page, changes_before)
         return page
 
     async def get(self, request: PageRequest) -> CachedPage:
@@ -178,14 +202,8 @@ class PageCache:
             return await self.workers.run(jobs.ScaleImage(body), session)
 
     async def _get_quickly(self, request: PageRequest) -> CachedPage | None:
-        """Return a fresh page of ordinary size with a single query, which is how most hits are served."""
-        changes_before = self._memory.changes
-        with suppress(CacheFailed, UnsafeUrl):
-            found = request.max_age and await self.store.latest_if_small(request.key, request.options.key)
-            if found and request.accepts(snapshot := found[0]) and (document := decode_document(found[1])):
-                await self._check_origin(snapshot)
-                return self._hit(snapshot, document, request, changes_before)
-        return None
+        """Return a stored page that needs neither the network nor a worker."""
+        return await self.get_from_file(request)
 
     async def _share_load(self, request: PageRequest) -> CachedPage:
         """Load the page, or wait for an identical request.
@@ -229,15 +247,10 @@ class PageCache:
             if stored is None or not request.accepts(stored):
                 return await self._fetch(request, stored, deadline)
             if document := await self._document(stored, request):
-                return self._hit(stored, document, request, changes_before)
+                page = CachedPage(stored, "hit", request.options, document)
+                self._memory.put(request.key, None, page, changes_before)
+                return page
             return await self._fetch(request, None, deadline)
-
-    def _hit(
-        self, snapshot: Snapshot, document: Document, request: PageRequest, changes_before: int
-    ) -> CachedPage:
-        page = CachedPage(snapshot, "hit", request.options, document)
-        self._memory.put(request.key, None, page, changes_before)
-        return page
 
     async def _latest(self, request: PageRequest) -> Snapshot | None:
         """Return the latest snapshot, unless it came from a place that the settings no longer allow."""
@@ -262,7 +275,7 @@ class PageCache:
                 whole = await self._complete(
                     fetched.document, fetched.download.resource.body, request, deadline
                 )
-                page = await self._add(request, replace(fetched, document=whole), requested_at)
+                page = await self._add(request, dataclasses.replace(fetched, document=whole), requested_at)
                 return replace(page, screenshot=fetched.screenshot)
         if stored and fetched.freshness.is_storable:
             confirmed = revalidated(stored, fetched, requested_at)
@@ -289,7 +302,7 @@ class PageCache:
         with self.workers.keep_warm():  # The workers start while the page is downloading.
             for source in self.sources:
                 if source.variant == request.variant:
-                    own = replace(first, exempt_hosts=source.hosts(url))
+                    own = dataclasses.replace(first, exempt_hosts=source.hosts(url))
                     context = FetchContext(
                         own,
                         self.timeout,
@@ -393,19 +406,3 @@ class PageCache:
         exempt = {host for source in self.sources for host in source.hosts(url)}
         hosts = (urls.parse(redirect).host for redirect in snapshot.redirects)
         return next((host for host in hosts if host not in exempt and not access.domains.allows(host)), None)
-
-
-def revalidated(stored: Snapshot, answer: NotModified, requested_at: float) -> Snapshot:
-    """Return a snapshot as a 304 leaves it. Its lifetime starts again, and the 304 may state a new one."""
-    freshness = answer.freshness
-    if freshness.stated_lifetime is None:
-        freshness = freshness._replace(stated_lifetime=stored.stated_lifetime)
-    return replace(
-        stored,
-        redirects=answer.request.redirects,
-        fetched_at=time.time(),
-        requested_at=requested_at,
-        lifetime=min(answer.request.lifetime, freshness.remaining(stored.last_modified)),
-        stated_lifetime=freshness.stated_lifetime,
-        private_addresses=sorted(answer.request.private_addresses),
-    )

@@ -108,7 +108,7 @@ class ConvertService:
         page = page_of(
             request.name, document, rendered, resource.content_type, len(resource.body), time.time()
         )
-        if document.engine != formats.AUDIO.name and not document.content.strip():
+        if formats.BY_NAME[document.engine].why_empty and not document.content.strip():
             page.warnings.append(Notice(WarningKind.EMPTY_PAGE, "the file has no text"))
         return page
 

@@ -2,11 +2,12 @@
 
 import asyncio
 import sys
+from collections import OrderedDict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
 from cachetools import LRUCache
+from msgspec import Struct
 
 from webporter.extract.document import Document, Options
 from webporter.results import Notice
@@ -15,14 +16,14 @@ from webporter.store.pages import PageKey, Snapshot
 K = TypeVar("K")
 
 RECENT_BYTES = 8 << 20
+REMEMBERED_MISSES = 64  # About as many pages as fit in RECENT_BYTES.
 LONG_BYTES, LONG_SECONDS = 128 << 20, 30
 UNSTORED_BYTES, UNSTORED_SECONDS = 96 << 20, 600
 
 _Key = tuple[PageKey, str | None, Options]  # A page, a snapshot's id or None for the latest, and the options.
 
 
-@dataclass(frozen=True, slots=True)
-class CachedPage:
+class CachedPage(Struct, frozen=True):
     """A snapshot with the document for one set of options. `body` is set if the file may not have it."""
 
     snapshot: Snapshot
@@ -60,6 +61,7 @@ class MemoryCache:
         # A long text would push out all others, yet paging must not load it again for each piece.
         self._long: _ExpiringPages[_Key] = _ExpiringPages(LONG_BYTES, LONG_SECONDS)
         self.unstored: _ExpiringPages[str] = _ExpiringPages(UNSTORED_BYTES, UNSTORED_SECONDS)
+        self._misses: OrderedDict[PageKey, None] = OrderedDict()
         self.changes = 0  # It grows with each change of the file.
 
     def get(self, page_key: PageKey, snapshot_id: str | None, options: Options) -> CachedPage | None:
@@ -69,6 +71,18 @@ class MemoryCache:
             if page and snapshot_id in (None, page.snapshot.id):
                 return page
         return None
+
+    def record_miss(self, page_key: PageKey) -> bool:
+        """Note that a page has to be looked up in the file. Return whether it was lately, too.
+
+        Only then is a copy worth keeping. Otherwise a crawl would push out the pages that are in use.
+        """
+        if page_key in self._misses:
+            return True
+        self._misses[page_key] = None
+        if len(self._misses) > REMEMBERED_MISSES:
+            self._misses.popitem(last=False)
+        return False
 
     def put(self, page_key: PageKey, snapshot_id: str | None, page: CachedPage, changes_before: int) -> None:
         """Keep a page that was looked up by `snapshot_id`, or as the latest, unless the file changed."""

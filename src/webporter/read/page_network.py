@@ -18,8 +18,8 @@ from webporter.net import urls
 from webporter.net.client import GuardedClient, Request, Validators
 from webporter.net.freshness import Freshness
 from webporter.net.transport import Response
-from webporter.read.cache import revalidated
 from webporter.read.download import Download, NotModified
+from webporter.read.records import revalidated
 from webporter.store.database import CacheFailed
 from webporter.store.index import UNINDEXED_OPTIONS
 from webporter.store.pages import PageKey, PageStore, Snapshot, StoredDocument

@@ -1,13 +1,14 @@
 """Converts a download and its document to the records that the cache file stores, and a document back."""
 
 import hashlib
+import time
 from contextlib import suppress
 
 import msgspec
 
 from webporter.extract import formats
 from webporter.extract.document import Document, LinkList, Options
-from webporter.read.download import Download
+from webporter.read.download import Download, NotModified
 from webporter.store.pages import PageKey, Snapshot, StoredDocument
 
 _DOCUMENT_DECODER = msgspec.json.Decoder(Document)
@@ -60,4 +61,20 @@ def new_snapshot(key: PageKey, download: Download, requested_at: float) -> Snaps
         stated_lifetime=download.freshness.stated_lifetime,
         private_addresses=sorted(download.request.private_addresses),
         next_url=download.next_url,
+    )
+
+
+def revalidated(stored: Snapshot, answer: NotModified, requested_at: float) -> Snapshot:
+    """Return a snapshot as a 304 leaves it. Its lifetime starts again, and the 304 may state a new one."""
+    freshness = answer.freshness
+    if freshness.stated_lifetime is None:
+        freshness = freshness._replace(stated_lifetime=stored.stated_lifetime)
+    return msgspec.structs.replace(
+        stored,
+        redirects=answer.request.redirects,
+        fetched_at=time.time(),
+        requested_at=requested_at,
+        lifetime=min(answer.request.lifetime, freshness.remaining(stored.last_modified)),
+        stated_lifetime=freshness.stated_lifetime,
+        private_addresses=sorted(answer.request.private_addresses),
     )

@@ -146,6 +146,12 @@ class RenderingCache(PageCache):
                 return None
         return super().get_from_memory(_rendered(request))
 
+    async def get_from_file(self, request: PageRequest) -> CachedPage | None:
+        if request.variant != DEFAULT_VARIANT:
+            return await super().get_from_file(request)
+        page = None if request.rendering.when == "always" else await super().get_from_file(request)
+        return page if page and not _why_unfinished(page, request) else None
+
     async def get(self, request: PageRequest) -> CachedPage:
         if request.variant != DEFAULT_VARIANT:
             return await super().get(request)
@@ -219,7 +225,8 @@ class RenderingCache(PageCache):
             reason = error.message
         others = [each for each in page.document.warnings if each[0] != WarningKind.UNFINISHED_PAGE]
         warnings = (*others, (WarningKind.UNFINISHED_PAGE, f"{problem}: {reason}"))
-        return replace(page, document=msgspec.structs.replace(page.document, warnings=warnings))
+        document = msgspec.structs.replace(page.document, warnings=warnings)
+        return msgspec.structs.replace(page, document=document)
 
 
 def is_rendered(snapshot: Snapshot) -> bool:
@@ -243,14 +250,15 @@ def _may_render(request: PageRequest) -> bool:
 
 
 def _rendered(request: PageRequest) -> PageRequest:
-    return replace(request, variant=RENDERED_VARIANT)
+    return msgspec.structs.replace(request, variant=RENDERED_VARIANT)
 
 
 def _with_failure(page: CachedPage, message: object) -> CachedPage:
     """Add the warning of the source that left the page to the browser, if one did."""
     if not message:
         return page
-    return replace(page, warnings=(*page.warnings, Notice(WarningKind.SOURCE_FAILED, str(message))))
+    warning = Notice(WarningKind.SOURCE_FAILED, str(message))
+    return msgspec.structs.replace(page, warnings=(*page.warnings, warning))
 
 
 def _why_unfinished(page: CachedPage, request: PageRequest) -> str | None:

@@ -5,11 +5,11 @@ import sys
 import time
 from collections.abc import Hashable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import msgspec
 from cachetools import LRUCache
+from msgspec.structs import replace
 
 from webporter import params
 from webporter.access import RequestAccess
@@ -27,7 +27,7 @@ from webporter.read.sources.base import DEFAULT_VARIANT, HTML_VARIANT, RAW_VARIA
 from webporter.results import Hit, Image, Notice, Page, WarningKind, timestamp
 from webporter.store.database import CacheFailed
 from webporter.store.pages import Snapshot
-from webporter.views import anchors
+from webporter.views import anchors, table
 from webporter.views.base import View
 from webporter.views.table import ViewRequest
 from webporter.workers import jobs
@@ -77,6 +77,7 @@ class ReadService:
             variant=RAW_VARIANT if options.mode == "raw" else DEFAULT_VARIANT,
             accepts_images=read.ocr or read.accept_image,
             accepts_audio=speech_jobs.is_installed(),
+            needs_links=read.list_links,
             progress=progress,
         )
         try:
@@ -100,14 +101,14 @@ class ReadService:
                 job = jobs.FindPassages(page.document, search.query, _HIT_CHARACTERS)
                 passages = await self.workers.run(job, access.session)
             passages = passages and (await self._by_meaning(job, access.session) or passages)
-            return msgspec.structs.replace(hit, passages=passages), page.snapshot
+            return replace(hit, passages=passages), page.snapshot
         except TimeoutError:
             failure: Error = Timeout(
                 f"the page was not read in {HIT_SECONDS:g} s; read it by itself, which waits longer"
             )
         except Error as error:
             failure = error
-        return msgspec.structs.replace(hit, error=failure.describe()), None
+        return replace(hit, error=failure.describe()), None
 
     async def _by_meaning(self, job: jobs.FindPassages, session: str) -> list[str] | None:
         """Choose a hit's passages again with the embedding model. Return None if that cannot be done now."""
@@ -121,7 +122,7 @@ class ReadService:
                     found = await self.embedder.compare(
                         job.query, [*map(Candidate, texts)], session, deadline
                     )
-                    return await self.workers.run(msgspec.structs.replace(job, similarities=found), session)
+                    return await self.workers.run(replace(job, similarities=found), session)
         return None
 
     def _checked(self, typed_url: str, access: RequestAccess) -> urls.Url:
@@ -135,10 +136,15 @@ class ReadService:
         # `snapshot` wins over `fresh`, and `fresh` over continuing at `offset`.
         continues = bool(read.offset) and request.max_age is not None
         snapshot_id = read.snapshot or (last_snapshot if continues else None)
-        page = self.cache.get_from_memory(request, snapshot_id)
+        page = in_memory = self.cache.get_from_memory(request, snapshot_id)
+        if not (page or snapshot_id or read.offset):
+            page = await self.cache.get_from_file(request)
         is_settled = page and (snapshot_id or not (read.offset or _needs_html(page, request, view)))
-        if page and is_settled and not (view.needs_worker or page.document.engine == formats.IMAGE.name):
-            return await self._result(read, page, view, request)  # This never waits, so it needs no timer.
+        if page and is_settled and not (view.needs_worker or _format_of(page).is_picture):
+            # This is how most hits end. Nothing is left to wait for, so it needs no timer.
+            self.cache.store.database.record_use(page.snapshot.id)
+            piece = self._shared_piece(page, view) if in_memory else table.render(page.document, view)
+            return _page(read, page, piece)
         async with read_deadline(self.timeout, request.url):
             if snapshot_id and (page := page or await self.cache.get_snapshot(request, snapshot_id)):
                 return await self._result(read, page, view, request)
@@ -147,13 +153,29 @@ class ReadService:
                 raise InvalidParams(f"{problem}; read again from offset 0 without it")
             if continues and not last_snapshot:
                 request = replace(request, max_age=ANY_AGE)
-            page = page or self.cache.get_from_memory(request) or await self.cache.get(request)
+            if snapshot_id or continues:  # The request is no longer the one that memory was asked for.
+                page = page or self.cache.get_from_memory(request)
+            page = page or await self.cache.get(request)
             if _needs_html(page, request, view):
                 page = await self._html_if_better(page, request, view)
             if read.offset and (doubt := await self._why_pieces_may_not_join(page, last_snapshot)):
                 message = f"{doubt}, so this piece may not join the earlier ones"
                 page = replace(page, warnings=(*page.warnings, Notice(WarningKind.REFETCHED, message)))
             return await self._result(read, page, view, request)
+
+    def _shared_piece(self, page: CachedPage, view: ViewRequest) -> View:
+        key = _view_key(page, view)
+        return self._views.get(key) or self._keep_view(key, table.render(page.document, view))
+
+    async def _view_from_worker(self, page: CachedPage, view: ViewRequest, session: str) -> View:
+        key = _view_key(page, view)
+        job = jobs.RenderView(page.document, replace(view, base_url=page.snapshot.final_url))
+        return self._views.get(key) or self._keep_view(key, await self.workers.run(job, session))
+
+    def _keep_view(self, key: Hashable, view: View) -> View:
+        with suppress(ValueError):  # The view is larger than the cache.
+            self._views[key] = view
+        return view
 
     async def _why_pieces_may_not_join(self, page: CachedPage, last_snapshot: str | None) -> str | None:
         if last_snapshot:
@@ -173,19 +195,14 @@ class ReadService:
         self.cache.store.database.record_use(page.snapshot.id)
         if _names_lines_of_source(page, view):
             page = await self.cache.with_options(page, replace(request, options=Options(mode="raw"))) or page
-        is_image = page.document.engine == formats.IMAGE.name
+        is_image = _format_of(page).is_picture
         if is_image and not request.accepts_images:  # Another caller had it stored.
             declared = media_types.essence(page.snapshot.content_type)
             raise formats.image_refusal(declared if declared in formats.IMAGE.media_types else "image/*")
-        # Another run of OCR may have got through more of the same snapshot's pages.
-        key = (page.snapshot.id, page.options, len(page.document.content), view)
-        if (rendered := self._views.get(key)) is None:
-            job = jobs.RenderView(
-                page.document, msgspec.structs.replace(view, base_url=page.snapshot.final_url)
-            )
-            rendered = await self.workers.run(job, request.access.session) if view.needs_worker else job.run()
-            with suppress(ValueError):  # The view is larger than the cache.
-                self._views[key] = rendered
+        if view.needs_worker:
+            rendered = await self._view_from_worker(page, view, request.access.session)
+        else:
+            rendered = table.render(page.document, view)
         result = _page(read, page, rendered)
         if is_image and read.accept_image:
             result.image = await self.cache.scaled_image(page, request.access.session)
@@ -223,10 +240,14 @@ def _when_to_render(read: params.Read) -> params.Render:
     return "always"
 
 
+def _format_of(page: CachedPage) -> formats.Format:
+    return formats.BY_NAME[page.document.engine]
+
+
 def _names_lines_of_source(page: CachedPage, view: ViewRequest) -> bool:
     """Return whether the URL names lines of a file, such as a notebook, whose document has other lines."""
-    is_converted_file = page.document.engine in ("feed", "notebook", "openapi")
-    return is_converted_file and not view.section and bool(anchors.LINE_RANGE.fullmatch(view.anchor))
+    has_other_lines = _format_of(page).has_source_lines
+    return has_other_lines and not view.section and bool(anchors.LINE_RANGE.fullmatch(view.anchor))
 
 
 def _needs_menus(request: PageRequest, view: ViewRequest) -> bool:
@@ -244,6 +265,11 @@ def _needs_html(page: CachedPage, request: PageRequest, view: ViewRequest) -> bo
     if not is_markdown or page.document.engine != formats.TEXT.name or is_markdown_file:
         return False
     return needs_menus or not anchors.section_at(page.document, view.anchor)
+
+
+def _view_key(page: CachedPage, view: ViewRequest) -> Hashable:
+    # Another run of OCR may have got through more of the same snapshot's pages.
+    return page.snapshot.id, page.options, len(page.document.content), view
 
 
 def _view_size(view: View) -> int:
@@ -297,22 +323,17 @@ def _page(read: params.Read, page: CachedPage, view: View) -> Page:
     if read.offset and not read.fresh and read.offset == len(document.content) and not view.content:
         message = "this version of the page ends here; to see whether it has grown, read it with fresh"
         warnings.append(Notice(WarningKind.EMPTY_PAGE, message))
-    if document.engine == formats.IMAGE.name:
-        if read.ocr and not document.content:
-            warnings.append(Notice(WarningKind.EMPTY_PAGE, "OCR found no text in the image"))
-    elif document.engine != formats.AUDIO.name and (not document.content or document.content.isspace()):
-        is_html = document.engine == formats.HTML.name
-        cause = "it may need a login" if is_html and snapshot.size else "the site sent none"
-        warnings.append(Notice(WarningKind.EMPTY_PAGE, f"the page has no text; {cause}"))
-    return msgspec.structs.replace(
-        result,
-        final_url=snapshot.final_url,
-        redirects=list(snapshot.redirects),
-        status=snapshot.status,
-        snapshot=snapshot.id,
-        cached=page.cache_state != "miss",
-        cache_state=page.cache_state,
-        warnings=warnings,
-        rendered=rendering.is_rendered(snapshot),
-        image=Image("image/png", page.screenshot) if page.screenshot else None,
-    )
+    if not document.content or document.content.isspace():
+        row = _format_of(page) if snapshot.size else formats.TEXT
+        if row.why_empty and (read.ocr or not row.is_picture):
+            warnings.append(Notice(WarningKind.EMPTY_PAGE, row.why_empty))
+    result.final_url = snapshot.final_url
+    result.redirects = list(snapshot.redirects)
+    result.status = snapshot.status
+    result.snapshot = snapshot.id
+    result.cached = page.cache_state != "miss"
+    result.cache_state = page.cache_state
+    result.warnings = warnings
+    result.rendered = rendering.is_rendered(snapshot)
+    result.image = Image("image/png", page.screenshot) if page.screenshot else None
+    return result

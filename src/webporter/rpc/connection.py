@@ -36,6 +36,8 @@ class LineStream:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, longest_line: int) -> None:
         self._reader = reader
         self._writer = writer
+        self._transport = writer.transport
+        _, self._high_water = writer.transport.get_write_buffer_limits()
         self._longest_line = longest_line
         self._is_in_long_line = False
 
@@ -67,16 +69,15 @@ class LineStream:
         return ends
 
     def send(self, message: bytes | None) -> None:
-        if message and not self._writer.is_closing():
-            self._writer.write(message + b"\n")
+        if message and not self._transport.is_closing():
+            self._transport.write(message + b"\n")
 
     def is_backed_up(self) -> bool:
-        transport = self._writer.transport
-        return transport.get_write_buffer_size() > transport.get_write_buffer_limits()[1]
+        return self._transport.get_write_buffer_size() > self._high_water
 
     def is_disconnected(self) -> bool:
         """Return whether the client has gone. An end of input may only mean that it has finished writing."""
-        if self._writer.is_closing():
+        if self._transport.is_closing():
             return True
         poller = select.poll()
         poller.register(self._writer.get_extra_info("socket"), select.POLLHUP)
@@ -84,7 +85,7 @@ class LineStream:
 
     async def wait_until_writable(self) -> None:
         """Wait for the client to read what has backed up. If it does not in time, disconnect it and raise."""
-        if self.is_backed_up() or self._writer.is_closing():
+        if self.is_backed_up() or self._transport.is_closing():
             try:
                 async with asyncio.timeout(_WRITE_SECONDS):
                     await self._writer.drain()
@@ -103,8 +104,8 @@ class LineStream:
 
     def abort(self) -> None:
         # asyncio raises on aborting a transport that has already flushed its buffer and closed.
-        if not self._writer.is_closing() or self._writer.transport.get_write_buffer_size():
-            self._writer.transport.abort()
+        if not self._transport.is_closing() or self._transport.get_write_buffer_size():
+            self._transport.abort()
 
 
 class _ReplyLimit:
@@ -143,6 +144,7 @@ class Connection:
         self._slots = asyncio.Semaphore(MOST_RUNNING)
         self._calls: dict[asyncio.Task[Any], Request] = {}  # One task for each request.
         self._replies: set[asyncio.Task[Any]] = set()  # One task for each line, which ends with its reply.
+        self._is_line_unstarted = False  # The last line's tasks may not have run yet.
         self._why_draining = ""
         self._has_ended = False
         self._other_protocol: ProtocolHandler | None = None
@@ -219,24 +221,29 @@ class Connection:
 
     async def _serve_next_line(self) -> bool:
         """Read a line once there is room for it, and start its requests. Return False after the last."""
-        # Let the last line's requests start before this line can cancel them, and let other clients run.
-        await asyncio.sleep(0)
         while max(len(self._calls), len(self._replies)) >= self._most_pending:
             await self._wait_briefly_for_a_reply()
         await self.stream.wait_until_writable()
         try:
-            line = await self.stream.receive()
+            line: bytes | InvalidRequest | None = await self.stream.receive()
         except InvalidRequest as error:
-            if handler := self._other_protocol:
-                self.stream.send(handler.refuse_long_line(await self.stream.skip_long_line(), error))
+            line = error
+        if line is None:
+            return False
+        if self._is_line_unstarted:
+            # Let the last line's requests start before this line can cancel them, and let other clients run.
+            await asyncio.sleep(0)
+        if handler := self._other_protocol:
+            if isinstance(line, InvalidRequest):
+                self.stream.send(handler.refuse_long_line(await self.stream.skip_long_line(), line))
             else:
-                self._start_single(Request(error))
-            return True
-        if line and self._other_protocol:
-            self._track_reply(asyncio.create_task(self._forward(line, self._other_protocol)))
-        elif line:
+                self._track_reply(asyncio.create_task(self._forward(line, handler)))
+        elif isinstance(line, InvalidRequest):
+            self._start_single(Request(line))
+        else:
             await self._start_line(line)
-        return line is not None
+        self._is_line_unstarted = True
+        return True
 
     async def _forward(self, line: bytes, handler: ProtocolHandler) -> None:
         self.stream.send(await handler.answer(line))
@@ -260,8 +267,12 @@ class Connection:
 
     def _start_single(self, request: Request) -> None:
         call = self._start_call(request, _ReplyLimit())
-        call.add_done_callback(lambda _: self.stream.send(self._take_reply(call)))
-        self._track_reply(call)
+        self._replies.add(call)
+        call.add_done_callback(self._reply_to_single)
+
+    def _reply_to_single(self, call: asyncio.Task[bytes | Error]) -> None:
+        self._replies.discard(call)
+        self.stream.send(self._take_reply(call))
 
     async def _reply_to_batch(self, calls: list[asyncio.Task[bytes | Error]]) -> None:
         await asyncio.wait(calls)
@@ -309,6 +320,7 @@ class Connection:
         self, request: Request, progress: Progress, encode: Callable[[object], T]
     ) -> T | Error:
         started, outcome = time.monotonic(), None
+        self._is_line_unstarted = False
         try:
             outcome = await self._call_handler(request, progress)
             return encode(outcome)

@@ -2,8 +2,8 @@
 
 import asyncio
 import shlex
-from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Literal
@@ -75,7 +75,7 @@ class Session:
         self._last_snapshots: LRUCache[bytes, str] = LRUCache(MOST_LAST_SNAPSHOTS)
         self._save = save
         self._is_closed = False
-        self._requests: set[asyncio.Timeout] = set()
+        self._requests: set[asyncio.Task[object]] = set()
 
     def is_safe_to_drop(self) -> bool:
         """Return whether the session has spent no part of a budget, and holds no URL from the operator."""
@@ -113,25 +113,25 @@ class Session:
         access.is_prepaid = self.has_paid_for(url)
         return access
 
-    @asynccontextmanager
-    async def while_open(self) -> AsyncIterator[None]:
+    @contextmanager
+    def while_open(self) -> Iterator[None]:
         """Run a request in this block. If the session is closed meanwhile, it fails with `Unavailable`."""
+        request = asyncio.current_task()
+        assert request
+        self._requests.add(request)
         try:
-            async with asyncio.timeout(None) as request:
-                self._requests.add(request)
-                try:
-                    yield
-                finally:
-                    self._requests.discard(request)
-        except TimeoutError:
-            if request.expired():
+            yield
+        except asyncio.CancelledError:
+            if request not in self._requests and not request.uncancel():  # Only `close` has cancelled it.
                 raise Unavailable(closed_message(self.name), session=self.name) from None
             raise
+        finally:
+            self._requests.discard(request)
 
     def close(self) -> None:
         self._is_closed = True
         while self._requests:
-            self._requests.pop().reschedule(0)
+            self._requests.pop().cancel()
 
     def check_provenance(self, url: str, is_supervised: bool) -> list[Notice]:
         """Apply the URL policy: if nothing has vouched for `url`, return a warning or raise."""

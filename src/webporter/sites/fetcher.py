@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
 
+import msgspec
 from cachetools import LRUCache
 
 from webporter.access import RequestAccess
@@ -54,7 +55,8 @@ class Fetcher:
         if robots and not (robots.is_unavailable or _delay(robots)):
             async with self._origin(url).slots:  # The cache applies the other rules, if it fetches at all.
                 return await self._get(request)
-        stored = await self.cache.latest_snapshot(replace(request, access=_seeing_own_pages(access)))
+        own_request = msgspec.structs.replace(request, access=_seeing_own_pages(access))
+        stored = await self.cache.latest_snapshot(own_request)
         if stored and request.accepts(stored):
             return await self._get(request)
         async with self._turn(url, access):

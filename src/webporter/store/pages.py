@@ -1,16 +1,14 @@
 """Stores snapshots of pages: the downloaded body, and the documents that were extracted from it."""
 
 import asyncio
-import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, fields
-from itertools import islice
 from sqlite3 import Connection
 from typing import NamedTuple
 
 import msgspec
 
+from webporter.store.batching import BatchedQuery
 from webporter.store.database import CacheFailed, Database, Row, decompress
 from webporter.store.index import index_snapshot
 
@@ -22,8 +20,7 @@ class PageKey(NamedTuple):
     variant: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
+class Snapshot(msgspec.Struct, frozen=True):
     """One version of a page, as it was downloaded."""
 
     id: str
@@ -61,18 +58,19 @@ class StoredDocument(NamedTuple):
     links: str = ""
 
 
-_FIELDS = [column.name for column in fields(Snapshot)]
+_FIELDS = Snapshot.__struct_fields__
 _COLUMNS, _VALUES = ", ".join(_FIELDS), ", ".join(f":{name}" for name in _FIELDS)
 _DOCUMENT_COLUMNS = ", ".join(StoredDocument._fields)
 _SMALL_BODY_BYTES = 2 << 20
-_MOST_LOOKUPS_AT_ONCE = 32
 _LATEST_FIRST = "ORDER BY requested_at DESC, fetched_at DESC LIMIT 1"
 _LATEST_WITH_DOCUMENTS = f"""
-    WITH wanted (place, wanted_url, wanted_variant, wanted_options) AS (
-        SELECT key, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]')
+    WITH wanted (place, wanted_url, wanted_variant, wanted_options, wants_links) AS (
+        SELECT key, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
+            json_extract(value, '$[3]')
         FROM json_each(?)
     )
-    SELECT place, {_COLUMNS}, {_DOCUMENT_COLUMNS} FROM wanted CROSS JOIN snapshots CROSS JOIN documents
+    SELECT place, {_COLUMNS}, {", ".join(StoredDocument._fields[:-1])}, iif(wants_links, links, '')
+    FROM wanted CROSS JOIN snapshots CROSS JOIN documents
     WHERE snapshots.rowid = (
         SELECT rowid FROM snapshots WHERE url = wanted_url AND variant = wanted_variant {_LATEST_FIRST}
     ) AND size < {_SMALL_BODY_BYTES} AND snapshot = id AND options = wanted_options
@@ -96,19 +94,12 @@ _UNINDEX_CHANGED_TEXT = """
 """
 
 
-@dataclass(eq=False, slots=True)
-class _Lookup:
-    wanted: tuple[str, str, str]  # A URL, a variant and options.
-    row: Row | None = None
-
-
-@dataclass(frozen=True, slots=True)
 class PageStore:
     """Reads and writes the snapshots in the cache."""
 
-    database: Database
-    _lookups: dict[_Lookup, None] = field(default_factory=dict, init=False)  # Those that wait, in order.
-    _lookup_lock: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._lookups = BatchedQuery(database, _LATEST_WITH_DOCUMENTS)
 
     async def latest(self, key: PageKey) -> Snapshot | None:
         query = f"SELECT {_COLUMNS} FROM snapshots WHERE url = ? AND variant = ? {_LATEST_FIRST}"
@@ -119,25 +110,13 @@ class PageStore:
         query = "SELECT DISTINCT url FROM snapshots WHERE variant = ?1 OR variant GLOB ?1 || '@*' LIMIT ?2"
         return [url for (url,) in await self.database.rows(query, variant, most)]
 
-    async def latest_if_small(self, key: PageKey, options: str) -> tuple[Snapshot, StoredDocument] | None:
-        """Return the latest snapshot and its document, if both exist and the page is small.
-
-        A trip to the database's thread costs more than the query, so one query serves all callers who wait.
-        """
-        self._lookups[lookup := _Lookup((*key, options))] = None
-        try:
-            async with self._lookup_lock:
-                if lookup in self._lookups:
-                    batch = list(islice(self._lookups, _MOST_LOOKUPS_AT_ONCE))
-                    wanted = msgspec.json.encode([each.wanted for each in batch]).decode()
-                    for place, *row in await self.database.rows(_LATEST_WITH_DOCUMENTS, wanted):
-                        batch[place].row = row
-                    for each in batch:
-                        self._lookups.pop(each, None)
-        finally:
-            self._lookups.pop(lookup, None)
-        if lookup.row and (snapshot := _snapshot(lookup.row[: len(_FIELDS)])):
-            return snapshot, StoredDocument(*lookup.row[len(_FIELDS) :])
+    async def latest_if_small(
+        self, key: PageKey, options: str, with_links: bool
+    ) -> tuple[Snapshot, StoredDocument] | None:
+        """Return the latest snapshot and its document, if both exist and the page is small."""
+        row = await self._lookups.row(*key, options, with_links)
+        if row and (snapshot := _snapshot(row[: len(_FIELDS)])):
+            return snapshot, StoredDocument._make(row[len(_FIELDS) :])
         return None
 
     async def get(self, snapshot_id: str) -> Snapshot | None:
@@ -209,7 +188,8 @@ def _insert_document(writer: Connection, snapshot_id: str, document: StoredDocum
 
 def _values(snapshot: Snapshot) -> dict[str, object]:
     lists = {"redirects": snapshot.redirects, "private_addresses": snapshot.private_addresses}
-    return asdict(snapshot) | {name: json.dumps(value) for name, value in lists.items()}
+    encoded = {name: msgspec.json.encode(value).decode() for name, value in lists.items()}
+    return msgspec.structs.asdict(snapshot) | encoded
 
 
 def _snapshot(row: Row | None) -> Snapshot | None:

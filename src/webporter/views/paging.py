@@ -11,6 +11,7 @@ from webporter.views.base import View, ViewOptions, Warnings
 _PARAGRAPH_ENDS = ("\n\n", "\n\r\n")
 _WORD_ENDS = (" ", "\t", "。", "，", ",", "\n")
 _HEADING = re.compile(r"#{1,6} ")
+_NOT_SPACE = re.compile(r"\S")
 _TABLE_ROW = re.compile(r"[ >]{0,40}\|")
 # Only an opening fence names a language, and a closing one seldom follows an empty line.
 _OPENING_FENCE = re.compile(r"```(?:[a-z]|(?<=\n\n```))")
@@ -95,7 +96,11 @@ def _after_last(text: str, separators: tuple[str, ...], start: int, limit: int) 
 
 def _fence_around(text: str, cut: int, scan_end: int) -> sections.Fence | None:
     """Return the code block that contains the cut, if there is one."""
-    if start := max(0, cut - _SCAN_DISTANCE):
+    start = max(0, cut - _SCAN_DISTANCE)
+    line_end = text.find("\n", cut, scan_end) + 1 or scan_end
+    if text.find("`", start, line_end) < 0 and text.find("~", start, line_end) < 0:
+        return None  # Most texts have no code, and this is much quicker than looking for fences.
+    if start:
         # In the middle of a text, the first fence might close a block. Start at one that surely opens one.
         if not (opening := _OPENING_FENCE.search(text, start, cut)):
             return None
@@ -106,10 +111,20 @@ def _fence_around(text: str, cut: int, scan_end: int) -> sections.Fence | None:
 
 def _before_headings(text: str, earliest: int, cut: int) -> int:
     """Move the cut before any headings that would end the piece, unless the piece has nothing else."""
-    kept = text[earliest:cut]
     for _ in range(6):
-        before, line_end, last_line = kept.rstrip().rpartition("\n")
-        if not (kept.endswith("\n") and before.strip() and _HEADING.match(last_line)):
+        if not text.endswith("\n", earliest, cut):
             break
-        kept = before + line_end
-    return earliest + len(kept)
+        end = _end_without_spaces(text, earliest, cut)
+        line = text.rfind("\n", earliest, end) + 1
+        if not (line and _HEADING.match(text, line, end) and _NOT_SPACE.search(text, earliest, line)):
+            break
+        cut = line
+    return cut
+
+
+def _end_without_spaces(text: str, start: int, end: int) -> int:
+    """Return where `text[start:end].rstrip()` ends. Nearly always, this copies only the last characters."""
+    near = max(start, end - 100)
+    if kept := text[near:end].rstrip():
+        return near + len(kept)
+    return start + len(text[start:near].rstrip())

@@ -57,7 +57,7 @@ class AgentMethods:
             message = f"session {session.name!r} may search only {', '.join(session.domains.allowed)}"
             raise DomainRefused(f"{message}; ask for those", session=session.name)
         request = replace(request, allowed_domains=domains.allowed, blocked_domains=domains.blocked)
-        async with session.while_open():
+        with session.while_open():
             if request.site is not None:
                 return await self._search_site(
                     request, urls.parse_typed(request.site), session, caller.progress
@@ -119,7 +119,7 @@ class AgentMethods:
         access.check_route = lambda: session.check_provenance(address, request.supervised)
         access.is_prepaid = not (request.fresh or request.screenshot) and session.has_paid_for(address)
         key = _last_snapshot_key(address, request.mode, request.list_links)
-        async with session.while_open():
+        with session.while_open():
             page = await self.reader.read(request, access, session.last_snapshot(key), caller.progress)
         session.set_last_snapshot(key, page.snapshot)
         self.counters["reads"] += 1

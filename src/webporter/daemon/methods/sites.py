@@ -28,7 +28,7 @@ class SiteMethods:
         session, url = self._session(caller), urls.parse_typed(request.url)
         session.read_access(url.href).check_host(url.host)
         session.check_provenance(url.href, is_supervised=False)
-        async with session.while_open():
+        with session.while_open():
             return await self.sites.index(url, request.max_pages, session.read_access, caller.progress)
 
     async def list(self, request: params.Params, caller: Caller) -> results.SiteList:
