@@ -84,7 +84,7 @@ BROKEN_PULLS = {
 async def test_a_broken_pull_is_unavailable(fake_docker, stream, image, cause):
     fake_docker.pull_stream, fake_docker.pulled_image = stream.encode(), image
     with pytest.raises(Unavailable, match=cause):
-        await asyncio.to_thread(DockerClient("test").pull, IMAGE, no_progress)
+        await asyncio.to_thread(DockerClient("test").pull, IMAGE, no_progress, "searxng_image")
 
 
 async def test_without_docker_search_names_the_remedies_and_read_works(instance, site):
