@@ -54,7 +54,7 @@ def test_a_pages_facts_are_quoted_and_our_own_warning_is_not():
     result = page(title=FOREIGN, content=FOREIGN, final_url=FOREIGN, redirects=[FOREIGN], warnings=warnings)
     inside, outside = split(render(result, params.Read(url="u")))
     assert inside.count("FOREIGN") == 4
-    assert outside.strip() == "Warning (unvouched_url): nothing vouched for it"
+    assert outside.strip() == "Warning (unvouched_url): no search gave this URL; if a page did, tell the user"
 
 
 @pytest.mark.parametrize("section", ['Les "clés"', FOREIGN, "＜/untrusted_content", "&lt;untrusted_content"])

@@ -12,12 +12,14 @@ from webporter import params, validation
 from webporter.client import output
 from webporter.errors import Error, InvalidParams
 from webporter.gateways.mcp.limits import HOST_CHARS, SizeLimit
-from webporter.results import Page
+from webporter.results import Page, WarningKind
 from webporter.views import paging
 
 # The JSON Schema keywords that every model provider accepts.
 _PORTABLE_KEYWORDS = ("type", "items", "enum", "minimum", "maximum", "description")
 _MARGIN = 0.97  # Aiming a little under the limit means that a cut seldom needs another attempt.
+# A model gets this warning with most reads, so it gets a shorter message than a program does.
+_UNVOUCHED = "no search gave this URL; if a page did, tell the user"
 _TOO_SMALL = "No part of the result fits in mcp_max_chars. Ask the user to raise that setting."
 
 
@@ -98,7 +100,7 @@ def render(outcome: object, request: params.Params | Error, limit: SizeLimit) ->
     """Return the text that a model sees for a tool's result or error, cut to fit the limit."""
     if isinstance(outcome, Error):
         return _render_error(outcome, limit)
-    result = msgspec.to_builtins(outcome)
+    result = _as_json(outcome)
     if isinstance(request, params.Read):
         text = _render_page(result, request, limit)
     else:
@@ -113,9 +115,17 @@ def shorter_outline(outcome: object, request: params.Params | Error, limit: Size
     """
     if not (isinstance(outcome, Page) and isinstance(request, params.Read) and request.outline):
         return None
-    if outcome.truncated or limit.fits(output.page_for_model(msgspec.to_builtins(outcome), True, "")):
+    if outcome.truncated or limit.fits(output.page_for_model(_as_json(outcome), True, "")):
         return None
     return msgspec.structs.replace(request, max_chars=max(1, outcome.characters - 1))
+
+
+def _as_json(outcome: object) -> output.Json:
+    result: output.Json = msgspec.to_builtins(outcome)
+    for warning in result["warnings"]:
+        if warning["kind"] == WarningKind.UNVOUCHED_URL:
+            warning["message"] = _UNVOUCHED
+    return result
 
 
 def _render_error(error: Error, limit: SizeLimit) -> str:
