@@ -1,5 +1,6 @@
 """Array helpers, and a layout's tree of boxes as arrays."""
 
+import struct
 from typing import Any
 
 import numpy as np
@@ -18,16 +19,30 @@ def to_mask(values: list[bool]) -> Mask:
     return np.frombuffer(bytes(values), bool)
 
 
+def to_indexes(values: list[int]) -> Indexes:
+    """Return the values as an array, several times faster than `np.array` does."""
+    return np.frombuffer(struct.pack(f"{len(values)}n", *values), np.intp)
+
+
+def where(mask: Mask) -> list[int]:
+    """Return the indexes at which the mask is true."""
+    indexes: list[int] = mask.nonzero()[0].tolist()
+    return indexes
+
+
 def between(mask: Mask) -> Mask:
     """Return a mask that is true from the first true value to the last."""
-    return np.logical_or.accumulate(mask) & np.logical_or.accumulate(mask[::-1])[::-1]
+    found = mask.copy()
+    if (indexes := mask.nonzero()[0]).size:
+        found[indexes[0] : indexes[-1]] = True
+    return found
 
 
 def prefix_sums(values: Floats) -> Floats:
-    """Return an array whose row n is the sum of the first n rows."""
-    sums = np.zeros((len(values) + 1, *values.shape[1:]), np.float32)
-    np.add.accumulate(values, 0, np.float32, sums[1:])
-    return sums
+    """Return an array whose element n is the sum of the first n values."""
+    sums = np.zeros(len(values) + 1, np.float32)
+    sums[1:] = values
+    return np.add.accumulate(sums, out=sums)
 
 
 class BoxTree:
@@ -37,13 +52,10 @@ class BoxTree:
         boxes = layout.boxes
         self.block_count = len(layout.blocks)
         self.indexes = np.arange(self.block_count)
-        self.box = np.array([block.box for block in layout.blocks], np.intp)  # By block. The rest are by box.
-        self.parent = np.maximum(np.array([box.parent for box in boxes], np.intp), 0)
-        self.first = np.array([box.first for box in boxes], np.intp)
-        self.end = np.array([box.end for box in boxes], np.intp)
-        self._by_end = self.end.argsort(kind="stable")
-        self._opened = self.first.searchsorted(self.indexes, "right")
-        self._closed = self.end[self._by_end].searchsorted(self.indexes, "right")
+        self.box = to_indexes([block.box for block in layout.blocks])  # By block. The rest are by box.
+        self.parent = np.maximum(to_indexes([box.parent for box in boxes]), 0)
+        self.first = to_indexes([box.first for box in boxes])
+        self.end = to_indexes([box.end for box in boxes])
 
     def sum_inside(self, by_block: Floats) -> Floats:
         """Return, for each box, the sum over the blocks inside it."""
@@ -52,16 +64,29 @@ class BoxTree:
 
     def sum_around(self, by_box: Floats) -> Floats:
         """Return, for each block, the sum over the boxes around it."""
-        closed = prefix_sums(by_box.take(self._by_end, 0))
-        return prefix_sums(by_box).take(self._opened, 0) - closed.take(self._closed, 0)
+        edges = self.block_count + 1
+        changes = np.bincount(self.first, by_box, edges) - np.bincount(self.end, by_box, edges)
+        return np.add.accumulate(changes[:-1])
+
+    def count_around(self, kind_by_box: Indexes, kinds: int) -> Indexes:
+        """Return, by kind and block, how many boxes of that kind are around the block."""
+        edges = self.block_count + 1
+        row_starts, cells = kind_by_box * edges, kinds * edges
+        opened, closed = (np.bincount(row_starts + edge, minlength=cells) for edge in (self.first, self.end))
+        return np.add.accumulate(opened - closed).reshape(kinds, edges)[:, :-1]
 
     def ancestors(self, count: int) -> Indexes:
         """Return, for each block, the `count` nearest boxes around it that each add at least one block."""
         lengths = self.end - self.first
-        wider = self.parent
-        while (is_wrapper := (lengths[wider] == lengths) & (wider > 0)).any():
-            wider = np.where(is_wrapper, wider[wider], wider)
+        wider = self.parent[self.widen_until(lengths < lengths[self.parent])]
         chain = [np.where(lengths[self.box] > 1, self.box, wider[self.box])]
         for _ in range(count - 1):
             chain.append(wider[chain[-1]])
         return np.array(chain)
+
+    def widen_until(self, is_wanted: Mask) -> Indexes:
+        """Return, for each box, the smallest wanted box among itself and those around it, or else the body."""
+        found = np.where(is_wanted, np.arange(len(is_wanted)), self.parent)
+        while (further := found[found]).tobytes() != found.tobytes():  # Each round doubles the distance.
+            found = further
+        return found

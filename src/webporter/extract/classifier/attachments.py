@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import Mask
+from webporter.extract.classifier.arrays import Mask, where
 from webporter.extract.classifier.features import Features
 from webporter.extract.html.blocks import Block, Box, Kind, Layout, Mark
 
@@ -22,16 +22,16 @@ _MAX_CARD_BLOCKS = 8
 _MAX_INTRODUCTION_BYTES = 1000  # With more text before its cards, a page is an article and they are teasers.
 
 
-def find_attached(layout: Layout, kept: Mask) -> list[int]:
+def find_attached(layout: Layout, features: Features, kept: Mask) -> list[int]:
     """Return the labels and badges of kept blocks, and the notes whose marks are in kept text."""
     blocks = layout.blocks
-    is_kept = kept.tolist()
+    is_kept, has_superscript = kept.tolist(), (features.mark_share[Mark.SUPERSCRIPT] > 0).tolist()
     found = []
-    for index in np.flatnonzero(~kept).tolist():
+    for index in where(~kept):
         block = blocks[index]
         if (owners := block.belongs_with) is not None:
             is_kept[index] = any(is_kept[owners.start : owners.stop])
-        elif block.runs and (block.text[:1] in _NOTE_MARKS or (block.runs[0][1] and _starts_raised(block))):
+        elif (block.text[:1] in _NOTE_MARKS and block.runs) or (has_superscript[index] and _starts_raised(block)):
             before = range(max(index - _MAX_NOTE_DISTANCE, 0), index)
             is_kept[index] = any(is_kept[n] and _cites(blocks[n], block) for n in before)
         elif index + 1 < len(blocks) and is_kept[index + 1]:
@@ -87,21 +87,18 @@ def is_fact_of_another_item(layout: Layout, is_unique: Mask, first: int, repeat:
 
 def find_cards(layout: Layout, features: Features, kept: Mask, is_docs: bool) -> list[int]:
     """Return the text of an index's cards: alike boxes with links, right after its introduction."""
-    blocks, boxes = layout.blocks, layout.boxes
-    headings = np.flatnonzero(features.is_heading & kept).tolist()
-    title = next((index for index in headings if blocks[index].level == 1), None)
-    if title is None:
+    blocks, boxes, tree = layout.blocks, layout.boxes, features.tree
+    if not (titles := where(features.is_h1 & kept)):
         return []
     kept_before = np.cumsum(features.size * kept)
     limit = len(blocks) if is_docs else int(np.searchsorted(kept_before, _MAX_INTRODUCTION_BYTES))
     series: dict[tuple[str | None, str], list[Box]] = defaultdict(list)
-    for box in boxes:
-        if box.first > limit + 1 and not series:
+    for index in where((tree.first > titles[0]) & (tree.end - tree.first <= _MAX_CARD_BLOCKS)):
+        if (box := boxes[index]).first > limit + 1 and not series:
             return []
-        if title < box.first and box.end - box.first <= _MAX_CARD_BLOCKS:
-            classes = box.attributes.get("class") or ""
-            if box.tag == "article" or ("card" in classes and _CARD_NAME.search(classes)):
-                series[box.tag, classes].append(box)
+        classes = box.attributes.get("class") or ""
+        if box.tag == "article" or ("card" in classes and _CARD_NAME.search(classes)):
+            series[box.tag, classes].append(box)
     found: list[int] = []
     is_text = (features.mark_share[Mark.IMAGE] < 0.9) & (features.mark_share[Mark.CONTROL] < 0.5)
     for cards in series.values():

@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import Floats, Mask, between, to_mask
+from webporter.extract.classifier.arrays import Floats, Mask, between, where
 from webporter.extract.classifier.features import Features
 from webporter.extract.classifier.lexicon import PAGE_TYPES, LexiconScores
 from webporter.extract.html.blocks import Kind, Layout, Mark
@@ -26,13 +26,11 @@ def is_documentation(features: Features, kept: Mask, scores: LexiconScores) -> b
     return bool(counts[Kind.CODE] or counts[Kind.TERM] > _MAX_TERMS_ON_OTHER_PAGES or is_likely)
 
 
-def find_entries(
-    layout: Layout, features: Features, kept: Mask, probability: Floats, is_boilerplate: Mask
-) -> Mask:
-    """Return the title, the summary and the entries between kept blocks. `is_boilerplate` is by box."""
-    in_boilerplate = features.tree.sum_around(is_boilerplate) > 0
+def find_entries(layout: Layout, features: Features, kept: Mask, probability: Floats) -> Mask:
+    """Return the title, the summary and the entries between kept blocks."""
+    in_boilerplate = features.tree.sum_around(features.is_boilerplate_box) > 0
     is_text = (features.mark_share[Mark.CONTROL] < 0.5) & (features.mark_share[Mark.IMAGE] < 0.5)
-    is_title = to_mask([block.level == 1 for block in layout.blocks])
+    is_title = features.is_h1
     is_opening = _title_and_summary(layout, features, kept)
     is_wanted = (between(kept) | is_opening) & is_text & ~in_boilerplate
     is_entry = _alike_entries(layout, features, kept) | _reference_parts(layout, kept)
@@ -44,9 +42,9 @@ def find_entries(
 
 def _alike_entries(layout: Layout, features: Features, kept: Mask) -> Mask:
     """Return the entries in <details> whose headings have the class of several kept ones, as in rustdoc."""
-    found, boxes = np.zeros_like(kept), layout.boxes
+    found, boxes = np.zeros(len(kept), bool), layout.boxes
     headings = {
-        index: boxes[layout.blocks[index].box] for index in np.flatnonzero(features.is_heading).tolist()
+        index: boxes[layout.blocks[index].box] for index in where(features.is_heading)
     }
     kept_classes = Counter(box.attributes.get("class") for index, box in headings.items() if kept[index])
     for box in headings.values():
@@ -61,7 +59,7 @@ def _alike_entries(layout: Layout, features: Features, kept: Mask) -> Mask:
 
 def _reference_parts(layout: Layout, kept: Mask) -> Mask:
     """Return the parts that a generator of references marks. The model may take them for menus."""
-    found = np.zeros_like(kept)
+    found = np.zeros(len(kept), bool)
     for box in layout.boxes:
         if (classes := box.attributes.get("class")) and classes.partition(" ")[0] in _REFERENCE_CLASSES:
             found[box.first : box.end] = True
@@ -70,7 +68,7 @@ def _reference_parts(layout: Layout, kept: Mask) -> Mask:
 
 def _title_and_summary(layout: Layout, features: Features, kept: Mask) -> Mask:
     """Return the blocks from the page's title up to the first kept block, if the two are close."""
-    found = np.zeros_like(kept)
+    found = np.zeros(len(kept), bool)
     first, title = int(kept.argmax()), features.page_title.casefold()
     for index in reversed(range(max(first - _MAX_SUMMARY_BLOCKS, 0), first + 1)):
         block = layout.blocks[index]

@@ -1,12 +1,13 @@
 """Describes a page for the model: numbers and words for each block, and which blocks belong together."""
 
 import itertools
+from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import BoxTree, Floats, Indexes, prefix_sums
+from webporter.extract.classifier.arrays import BoxTree, Floats, Indexes, Mask, prefix_sums, to_indexes, to_mask, where
 from webporter.extract.classifier.tokens import BUCKETS, TextBatch, Tokens
 from webporter.extract.html.blocks import Block, Box, Kind, Layout, Mark
 from webporter.extract.html.metadata import Metadata
@@ -16,7 +17,7 @@ T = TypeVar("T", bound=Hashable)
 _ANCESTORS = 5
 _KINDS = np.arange(len(Kind))[:, None]
 # Ranges relative to a block: one block before it and after it, five blocks, and all blocks.
-_WINDOWS = np.array([(-1, 0), (1, 2), (-5, 0), (1, 6), (-(1 << 30), 0), (1, 1 << 30)])
+_WINDOWS = np.array([(-1, 0), (1, 2), (-5, 0), (1, 6), (-(1 << 30), 0), (1, 1 << 30)]).T[:, :, None]
 _WHOLE_PAGE_SHARE = 0.9  # The names of a box with this much of the text cannot tell blocks apart.
 # The tags and roles that say what part of a page an element is. The first two are for the content.
 _LANDMARKS = [
@@ -30,7 +31,9 @@ _CLASS_OF_BYTE = bytes(
     for byte in range(256)
 )
 _SENTENCE_END, _SEPARATOR = 3, 7  # Two of those classes, counted from 1.
-_CJK_PUNCTUATION = {"。": ".  ", "，": ",  ", "、": ",  ", "！": "!  ", "？": "?  "}
+_BOILERPLATE_TAGS = {"aside", "dialog", "footer", "form", "header", "nav"}
+_WEIGHT_OF_LENGTH = np.maximum(np.arange(9) - 3, 0.2)  # Short words say little about the topic.
+_CJK_PUNCTUATION = [("。", ".  "), ("，", ",  "), ("、", ",  "), ("！", "!  "), ("？", "?  ")]
 _FULL_PROSE_BYTES = 120  # A shorter block counts only partly as prose.
 
 
@@ -49,16 +52,16 @@ class Features:
 
     def __init__(self, layout: Layout, metadata: Metadata) -> None:
         self.tree = tree = BoxTree(layout)
-        self.box_roles = [box.attributes.get("role") or box.tag or "" for box in layout.boxes]
         self.page_title = metadata.title
         texts = [block.text for block in layout.blocks]
         batch = TextBatch([text if text.isascii() else _with_ascii_punctuation(text) for text in texts])
-        self.size = np.diff(batch.edges).astype(np.float32)  # In bytes.
+        self.size = batch.sizes.astype(np.float32)  # In bytes.
         self.words = batch.words()
         self.metadata_words = TextBatch([metadata.title, metadata.description, metadata.schema_types]).words()
         self.mark_share = _mark_shares(layout.blocks)
         characters, last_character = _character_classes(batch)
-        occurrences, earlier_occurrences = _occurrences(texts)
+        same_text = to_indexes(index_distinct(texts)[1])
+        occurrences = np.bincount(same_text)[same_text]
         self.is_repeated = occurrences > 1
         # How many of the block's bytes read as running text.
         prose = self.size * (1 - self.mark_share[Mark.LINK]) * (1 - self.mark_share[Mark.IMAGE])
@@ -68,36 +71,67 @@ class Features:
         kind, level, *markup_counts = _markup_counts(layout.blocks)
         self.is_kind = kind == _KINDS
         self.is_heading = self.is_kind[Kind.HEADING]
+        self.is_h1 = level == 1
         classes, indexes = index_distinct([block.inline_classes for block in layout.blocks])
-        self.inline_names = Names(TextBatch(classes).names(), np.array(indexes, np.intp))
-        self.box_names, paths = _box_names_and_paths(layout.boxes)
-        self.path = paths[tree.box]
+        self.inline_names = Names(TextBatch(classes).names(), to_indexes(indexes))
+        self.path = self._name_boxes(layout.boxes)[tree.box]
         self.is_partial_box = tree.sum_inside(self.size) < _WHOLE_PAGE_SHARE * (self.size.sum() + 1)
         self.starts, self.ends = self._neighbourhoods()
         self.section_start = np.minimum(self.starts[_ANCESTORS], tree.block_count - 1)
-        prominence = (1 + 2 * (level == 1) + self.is_heading) * (2 - self.mark_share[Mark.LINK])
+        prominence = (1 + 2 * self.is_h1 + self.is_heading) * (2 - self.mark_share[Mark.LINK])
         self.title_block = int((overlap[0] * np.minimum(self.size, 40) * prominence).argmax())
 
-        sums = prefix_sums(np.array([self.size, prose]).T).T
+        sums = np.array([prefix_sums(self.size), prefix_sums(prose)])
         total = sums[:, -1:] + 1
         before = sums[:, :-1] / total
         starts, ends = self.starts[: _ANCESTORS + 1], self.ends[: _ANCESTORS + 1]
-        prose_around = [*(sums[1][ends] - sums[1][starts]), np.bincount(self.path, prose)[self.path]]
+        prose_around = [sums[1][ends] - sums[1][starts], np.bincount(self.path, prose)[self.path][None]]
         amounts = [
             self.size, prose, *markup_counts, level, characters[_SENTENCE_END], occurrences,
-            earlier_occurrences, *self._distances(prose), np.bincount(self.path)[self.path], *(ends - starts),
-            sums[1, :-1], total[1].repeat(tree.block_count), level[self.section_start],
+            _ranks_in_group(same_text), *self._distances(prose), np.bincount(self.path)[self.path],
+            ends - starts, sums[1, :-1], total[1].repeat(tree.block_count), level[self.section_start],
             np.maximum(tree.indexes - self.section_start, 0), _ranks_in_group(self.path),
         ]  # fmt: skip
         shares = [
-            *self.mark_share[: Mark.AUTHOR + 1], *(characters[1:] / self.size), *overlap,
-            *before, *(before - before[:, self.title_block, None]),
-            self.is_heading, level == 1, *(self.is_kind[kind] for kind in (Kind.TERM, Kind.CODE, Kind.TABLE)),
-            last_character == _SENTENCE_END, last_character == _SEPARATOR,
-            *np.sqrt(np.maximum(prose_around, 0) / total[1]), *self._landmarks(),
+            self.mark_share[: Mark.AUTHOR + 1], characters[1:] / self.size, overlap,
+            before, before - before[:, self.title_block, None],
+            self.is_heading, self.is_h1, self.is_kind[Kind.TERM], self.is_kind[Kind.CODE],
+            self.is_kind[Kind.TABLE], last_character == _SENTENCE_END, last_character == _SEPARATOR,
+            np.sqrt(np.maximum(np.concatenate(prose_around), 0) / total[1]), *self._landmarks(),
         ]  # fmt: skip
         # The network's input, with a row for each feature. The trained model depends on their order.
-        self.matrix = np.concatenate([np.log1p(np.array(amounts, np.float32)), np.array(shares, np.float32)])
+        rows = np.concatenate([np.log1p(_flat(amounts)), _flat(shares)])
+        self.matrix = rows.reshape(-1, tree.block_count)
+
+    def boxes_with_role(self, *roles: str) -> Mask:
+        """Return the boxes that have one of these ARIA roles, or no role and one of these tags."""
+        return to_mask([role in roles for role in self._role_of_name])[self.box_names.indexes]
+
+    def _name_boxes(self, boxes: Sequence[Box]) -> Indexes:
+        """Set what the boxes' tags and attributes tell, and return the boxes' paths.
+
+        Most names recur, so each distinct one is examined only once.
+        """
+        names, indexes = index_distinct([
+            (box.tag, get("class"), get("id"), get("role"), get("itemprop"), get("data-testid"),
+             get("aria-hidden"))
+            for box in boxes
+            for get in [box.attributes.get]
+        ])  # fmt: skip
+        # The "x" distinguishes a tag from the same word in a class. The gaps keep words from forming pairs.
+        texts = [
+            f"{tag}x   {classes or ''}   {anchor or ''}   {role or ''}   {itemprop or ''}   {test_id or ''}   "
+            f"{'ariahidden' if hidden == 'true' else ''}"
+            for tag, classes, anchor, role, itemprop, test_id, hidden in names
+        ]
+        self.box_names = Names(TextBatch(texts).names(), by_box := to_indexes(indexes))
+        self._role_of_name = [name[3] or name[0] or "" for name in names]
+        self.roles = set(self._role_of_name)
+        self.is_boilerplate_box = to_mask([name[0] in _BOILERPLATE_TAGS for name in names])[by_box]
+        self.is_styled_box = to_mask([name[0] == "div" or name[1] is not None for name in names])[by_box]
+        # Boxes under the same tags and similar classes share a path.
+        _, step_of_name = index_distinct([(name[0], (name[1] or "")[:5]) for name in names])
+        return _paths(self.tree, to_indexes(step_of_name)[by_box])
 
     def _word_overlap(self, prose: Floats) -> Floats:
         """Return how far each block's words occur in the title, the description, other prose, and nowhere."""
@@ -106,29 +140,30 @@ class Features:
         source[self.metadata_words.buckets[self.metadata_words.owners == 1]] = 2
         source[self.metadata_words.buckets[self.metadata_words.owners == 0]] |= 1
         in_metadata = source[buckets]
-        prose_weight = np.minimum(prose / _FULL_PROSE_BYTES, 1)[owners]
+        prose_weight = np.minimum(prose / _FULL_PROSE_BYTES, 1, dtype=np.float32)[owners]
         in_prose = np.zeros(BUCKETS, np.float32)
-        np.add.at(in_prose, buckets, prose_weight.astype(np.float32))
+        np.add.at(in_prose, buckets, prose_weight)
         elsewhere = np.maximum(in_prose[buckets] - prose_weight, 0)
-        weight = np.maximum(lengths - 3, 0.2)  # Short words say little about the topic.
+        weight = _WEIGHT_OF_LENGTH[lengths]
         measures = [in_metadata & 1, in_metadata >> 1, np.log1p(elsewhere), elsewhere < 0.01]
         sums = np.array([np.bincount(owners, weight * measure, count) for measure in measures])
         return sums / (np.bincount(owners, weight, count) + 1)
 
     def _landmarks(self) -> list[Floats]:
         """Return how often each block is in each landmark, and how much text is in <main> and <article>."""
-        kinds = np.array([_LANDMARK_OF_NAME.get(role, -1) for role in self.box_roles])
-        counts = np.minimum(self.tree.sum_around(kinds[:, None] == np.arange(len(_LANDMARKS))), 2).T
+        other = len(_LANDMARKS)
+        kinds = to_indexes([_LANDMARK_OF_NAME.get(role, other) for role in self._role_of_name])
+        counts = np.minimum(self.tree.count_around(kinds[self.box_names.indexes], other + 1)[:other], 2)
         page_shares = (counts[:2] > 0) @ self.size / self.size.sum()
-        return [*counts, *page_shares[:, None].repeat(self.tree.block_count, 1)]
+        return [counts, page_shares.repeat(self.tree.block_count)]
 
     def _neighbourhoods(self) -> tuple[Indexes, Indexes]:
         """Return the starts and ends of each block's ranges: its ancestors, its section and the windows."""
         tree = self.tree
         chain = tree.ancestors(_ANCESTORS)
         section = self.is_heading.cumsum()[None]
-        bounds = np.concatenate([[0], self.is_heading.nonzero()[0], [tree.block_count]])
-        windows = np.minimum(np.maximum(_WINDOWS.T[:, :, None] + tree.indexes, 0), tree.block_count)
+        bounds = to_indexes([0, *where(self.is_heading), tree.block_count])
+        windows = np.minimum(np.maximum(_WINDOWS + tree.indexes, 0), tree.block_count)
         starts = np.concatenate([tree.first[chain], bounds[section], windows[0]])
         return starts, np.concatenate([tree.end[chain], bounds[section + 1], windows[1]])
 
@@ -139,42 +174,31 @@ class Features:
         first, end = tree.first[main], tree.end[main]
         contains_title = (tree.first <= title) & (title < tree.end)
         contains_main = (tree.first <= first) & (end <= tree.end)
-        contains = np.array([tree.first >= 0, contains_title, contains_main])
-        depth, with_title, with_main = tree.sum_around(contains.T).T
-        _, title_depth, main_depth = contains.sum(1)
+        depth, with_title, with_main = map(tree.sum_around, [tree.first >= 0, contains_title, contains_main])
+        title_depth, main_depth = np.count_nonzero(contains_title), np.count_nonzero(contains_main)
         in_boxes = [depth - with_title, title_depth - with_title, depth - with_main, main_depth - with_main]
         in_blocks = [tree.indexes - title, title - tree.indexes, first - tree.indexes, tree.indexes + 1 - end]
-        return [depth, *in_boxes, *np.maximum(in_blocks, 0)]
+        return [depth, *in_boxes, np.maximum(in_blocks, 0)]
 
 
 def index_distinct(values: Iterable[T]) -> tuple[list[T], list[int]]:
     """Return the distinct values, and each value's index among them."""
-    index_of: dict[T, int] = {}
-    indexes = [index_of.setdefault(value, len(index_of)) for value in values]
+    index_of: dict[T, int] = defaultdict(itertools.count().__next__)
+    indexes = list(map(index_of.__getitem__, values))
     return list(index_of), indexes
 
 
-def _box_names_and_paths(boxes: Sequence[Box]) -> tuple[Names, Indexes]:
-    """Return the boxes' names and paths. Boxes under the same tags and similar classes share a path."""
-    # Most names recur, so each distinct one is tokenised only once.
-    distinct, indexes = index_distinct([
-        (box.tag, get("class"), get("id"), get("role"), get("itemprop"), get("data-testid"),
-         get("aria-hidden"))
-        for box in boxes
-        for get in [box.attributes.get]
-    ])  # fmt: skip
-    # The "x" distinguishes a tag from the same word in a class. The gaps keep words from forming pairs.
-    texts = [
-        f"{tag}x   {classes or ''}   {anchor or ''}   {role or ''}   {itemprop or ''}   {test_id or ''}   "
-        f"{'ariahidden' if hidden == 'true' else ''}"
-        for tag, classes, anchor, role, itemprop, test_id, hidden in distinct
-    ]
-    _, steps = index_distinct([(name[0], (name[1] or "")[:5]) for name in distinct])
-    paths = [0]
-    known: dict[int, int] = {}
-    for box, index in zip(boxes[1:], indexes[1:], strict=True):
-        paths.append(known.setdefault(paths[box.parent] * len(steps) + steps[index], len(known) + 1))
-    return Names(TextBatch(texts).names(), np.array(indexes, np.intp)), np.array(paths, np.intp)
+def _flat(arrays: list[Floats]) -> Floats:
+    return np.concatenate(arrays, None, dtype=np.float32)
+
+
+def _paths(tree: BoxTree, step_by_box: Indexes) -> Indexes:
+    """Return a number for each box, which is the same for boxes that are reached by the same steps."""
+    paths, count = [0], len(step_by_box)
+    number_of: dict[int, int] = defaultdict(itertools.count(1).__next__)
+    for parent, step in zip(tree.parent[1:].tolist(), step_by_box[1:].tolist(), strict=True):
+        paths.append(number_of[paths[parent] * count + step])
+    return to_indexes(paths)
 
 
 def _ranks_in_group(groups: Indexes) -> Indexes:
@@ -186,14 +210,14 @@ def _ranks_in_group(groups: Indexes) -> Indexes:
 
 
 def _markup_counts(blocks: Sequence[Block]) -> Indexes:
-    rows = [
-        (b.kind, b.level, b.images, b.form_fields, b.skipped_menus, len(b.nests), len(b.runs)) for b in blocks
-    ]
-    return np.fromiter(itertools.chain.from_iterable(rows), np.intp).reshape(len(rows), -1).T
+    counts: list[int] = []
+    for b in blocks:
+        counts += b.kind, b.level, b.images, b.form_fields, b.skipped_menus, len(b.nests), len(b.runs)
+    return to_indexes(counts).reshape(len(blocks), -1).T.copy()
 
 
 def _with_ascii_punctuation(text: str) -> str:
-    for wide, narrow in _CJK_PUNCTUATION.items():
+    for wide, narrow in _CJK_PUNCTUATION:
         text = text.replace(wide, narrow)
     return text
 
@@ -201,7 +225,7 @@ def _with_ascii_punctuation(text: str) -> str:
 def _character_classes(batch: TextBatch) -> tuple[Indexes, Indexes]:
     """Return the number of characters by class and text, and the class of each text's last character."""
     classes = np.frombuffer(batch.encoded.translate(_CLASS_OF_BYTE), np.uint8)
-    sizes, width = np.diff(batch.edges), len(_CHARACTER_CLASSES) + 1
+    sizes, width = batch.sizes, len(_CHARACTER_CLASSES) + 1
     cells = np.arange(0, len(sizes) * width, width).repeat(sizes)
     cells += classes[1 : len(cells) + 1]
     return np.bincount(cells, minlength=len(sizes) * width).reshape(-1, width).T, classes[batch.edges[1:] - 1]
@@ -216,15 +240,5 @@ def _mark_shares(blocks: Sequence[Block]) -> Floats:
             for span in spans:
                 cells.append(span.mark * count + index)
                 shares.append(len(text.strip()) / (len(block.text) or 1))
-    sums = np.bincount(np.array(cells, np.intp), shares, len(Mark) * count)
+    sums = np.bincount(to_indexes(cells), shares, len(Mark) * count)
     return np.minimum(sums, 1, dtype=np.float32).reshape(-1, count)
-
-
-def _occurrences(texts: Sequence[str]) -> tuple[Indexes, Indexes]:
-    """Return how often each text occurs on the page, and how often it occurred before."""
-    seen: dict[str, int] = {}
-    earlier = []
-    for text in texts:
-        earlier.append(count := seen.get(text, 0))
-        seen[text] = count + 1
-    return np.array([seen[text] for text in texts], np.intp), np.array(earlier, np.intp)

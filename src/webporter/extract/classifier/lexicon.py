@@ -24,7 +24,8 @@ class WeightTable(NamedTuple):
     step: float = 1
 
     def rows(self, buckets: Indexes) -> Floats:
-        return self.multiples.take(buckets, 0) * np.float32(self.step)
+        """Return the rows of these buckets, in multiples of `step`."""
+        return self.multiples.take(buckets, 0).astype(np.float32)
 
     def quantized(self) -> "WeightTable":
         """Return the table with one byte for each weight, as the model's file stores it."""
@@ -67,11 +68,10 @@ def score(features: Features, lexicon: Lexicon) -> LexiconScores:
     page_types = _page_type_probabilities(features, lexicon)
     blend = np.array([1, *page_types], np.float32)
     by_words, by_heading, by_inline, by_box = (
-        (np.bincount(tokens.owners, table.rows(tokens.buckets) @ blend, tokens.text_count) * scale)[indexes]
-        for (tokens, scale, indexes), table in zip(table_inputs(features), lexicon, strict=False)
+        _apply(table, blend, each) for each, table in zip(table_inputs(features), lexicon, strict=False)
     )
     by_box *= features.is_partial_box
-    in_favour, against = tree.sum_around(np.array([np.maximum(by_box, 0), np.minimum(by_box, 0)]).T).T
+    in_favour, against = tree.sum_around(np.maximum(by_box, 0)), tree.sum_around(np.minimum(by_box, 0))
     odds = by_words + by_heading + by_inline + in_favour + against + prior(features)
     worst_heading = np.minimum.accumulate(by_heading * (tree.indexes > features.title_block))
     rows = [
@@ -79,6 +79,13 @@ def score(features: Features, lexicon: Lexicon) -> LexiconScores:
         by_box[tree.box], by_box[tree.parent[tree.box]], *page_types[:, None].repeat(tree.block_count, 1),
     ]  # fmt: skip
     return LexiconScores(np.array(rows, np.float32), by_box, page_types)
+
+
+def _apply(table: WeightTable, blend: Floats, table_input: TableInput) -> Floats:
+    """Return the score of each block or box. `blend` says how much each of the table's columns counts."""
+    tokens, scale, indexes = table_input
+    weights = table.rows(tokens.buckets) @ (blend * np.float32(table.step))
+    return (np.bincount(tokens.owners, weights, tokens.text_count) * scale)[indexes]
 
 
 def prior(features: Features) -> Floats:
@@ -110,8 +117,8 @@ def page_buckets(features: Features) -> Indexes:
 
 
 def _page_type_probabilities(features: Features, lexicon: Lexicon) -> Floats:
-    buckets = page_buckets(features)
-    logits = np.full(len(buckets), len(buckets) ** -0.5, np.float32) @ lexicon.page_types.rows(buckets)
+    buckets, table = page_buckets(features), lexicon.page_types
+    logits = np.full(len(buckets), table.step * len(buckets) ** -0.5, np.float32) @ table.rows(buckets)
     odds = np.exp(logits - logits.max())
     return odds / odds.sum()
 

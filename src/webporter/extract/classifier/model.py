@@ -67,8 +67,7 @@ def message_weights(features: Features) -> Floats:
 
 
 def _run_network(network: Network, features: Features, inputs: Floats) -> Floats:
-    inputs = (inputs - network.mean) / network.deviation
-    inputs = np.minimum(np.maximum(inputs, -MAX_DEVIATIONS), MAX_DEVIATIONS)
+    inputs = ((inputs - network.mean) / network.deviation).clip(-MAX_DEVIATIONS, MAX_DEVIATIONS)
     state = _relu_layer(inputs, network.input, network.input_bias)
     members, count, width = state.shape
     weight, neighbourhoods = message_weights(features), _Neighbourhoods(features)

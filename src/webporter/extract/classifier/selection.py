@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from webporter.extract.classifier import attachments, documentation, structure, teasers, threads
-from webporter.extract.classifier.arrays import Floats, Mask, to_mask
+from webporter.extract.classifier.arrays import Floats, Mask, where
 from webporter.extract.classifier.features import Features
 from webporter.extract.classifier.lexicon import LexiconScores
 from webporter.extract.classifier.model import Model
@@ -16,6 +16,7 @@ from webporter.extract.html.metadata import Metadata
 
 _STRICTNESS = {"precision": 4.0, "balanced": 1.0, "recall": 0.1}  # Multiplies the odds that a block needs.
 _MIN_DUPLICATE_BYTES = 30
+_NAVIGATION_ROLES = ("nav", "navigation")
 
 
 class Selection(NamedTuple):
@@ -41,7 +42,7 @@ def select_blocks(layout: Layout, metadata: Metadata, mode: Mode, model: Model) 
         kept &= _select(layout, features, without_navigation, scores, mode)[0]
     elif mode == "recall":
         kept |= _select(layout, features, probability, scores, mode)[0]
-    return Selection(np.flatnonzero(kept).tolist(), posts if is_discussion else [])
+    return Selection(where(kept), posts if is_discussion else [])
 
 
 def _select(
@@ -50,7 +51,7 @@ def _select(
     kept = probability >= min(_threshold(probability, features.size, _STRICTNESS[mode]), probability.max())
     in_posts, posts = threads.find_posts(layout, features, kept, probability, scores)
     if posts and threads.follow_an_article(features, kept, posts, scores):
-        in_posts, posts = np.zeros_like(kept), []
+        in_posts, posts = np.zeros(len(kept), bool), []
     kept |= in_posts
     # Documentation repeats itself on purpose, and nearly everything between its paragraphs is content.
     is_docs = not in_posts.any() and documentation.is_documentation(features, kept, scores)
@@ -64,35 +65,35 @@ def _select(
 
 def _threshold(probability: Floats, size: Floats, strictness: float) -> float:
     """Return the probability above which a block raises the expected F1: half of the best expected F1."""
-    order = np.argsort(-probability)
-    expected = np.cumsum((probability * size)[order])
-    balanced = float((expected / (np.cumsum(size[order]) + expected[-1])).max())
+    order = (-probability).argsort()
+    expected = (probability * size)[order].cumsum()
+    balanced = float((expected / (size[order].cumsum() + expected[-1])).max())
     odds = strictness * balanced / (1 - balanced)
     return odds / (1 + odds)
 
 
 def _navigation_outside_main(features: Features, probability: Floats) -> Mask:
     """Return the navigation outside the main landmark. Inside it, a table of contents may be the content."""
-    tree, roles = features.tree, features.box_roles
-    if "main" not in roles:
+    tree = features.tree
+    if "main" not in features.roles or features.roles.isdisjoint(_NAVIGATION_ROLES):
         return np.zeros(tree.block_count, bool)
-    in_main = tree.sum_around(to_mask([role == "main" for role in roles])) > 0
+    in_main = tree.sum_around(features.boxes_with_role("main")) > 0
     # A main landmark with only a title or a placeholder does not show where the content is.
     if not (in_main & ~features.is_heading & (probability > 0.5)).any():
         return np.zeros(tree.block_count, bool)
-    is_navigation = to_mask([role in ("nav", "navigation") for role in roles])
+    is_navigation = features.boxes_with_role(*_NAVIGATION_ROLES)
     # A <nav> that was never closed contains the main landmark, and does not count.
     return tree.sum_around(is_navigation & (tree.sum_inside(in_main) == 0)) > 0
 
 
 def _duplicates(layout: Layout, features: Features, kept: Mask, in_posts: Mask) -> Mask:
     """Return kept blocks that repeat an earlier one, as carousels and responsive layouts do."""
-    found = np.zeros_like(kept)
+    found = np.zeros(len(kept), bool)
     first_seen: dict[str, int] = {}
     is_candidate = kept & features.is_repeated & (features.size > _MIN_DUPLICATE_BYTES)
     is_unique = kept & ~features.is_repeated
     # Two people may post the same words.
-    for index in np.flatnonzero(is_candidate & ~features.is_kind[Kind.CODE]).tolist():
+    for index in where(is_candidate & ~features.is_kind[Kind.CODE]):
         first = first_seen.setdefault(layout.blocks[index].text, index)
         if first != index and not in_posts[index]:
             found[index] = not attachments.is_fact_of_another_item(layout, is_unique, first, index)
@@ -101,7 +102,8 @@ def _duplicates(layout: Layout, features: Features, kept: Mask, in_posts: Mask) 
 
 def _dialogs(features: Features, kept: Mask) -> Mask:
     """Return the blocks inside dialogs, unless nothing else is kept."""
-    is_dialog = [role == "dialog" for role in features.box_roles]
-    if any(is_dialog) and (kept & ~(in_dialog := features.tree.sum_around(to_mask(is_dialog)) > 0)).any():
-        return in_dialog
-    return np.zeros_like(kept)
+    if "dialog" in features.roles:
+        in_dialog = features.tree.sum_around(features.boxes_with_role("dialog")) > 0
+        if (kept & ~in_dialog).any():
+            return in_dialog
+    return np.zeros(len(kept), bool)

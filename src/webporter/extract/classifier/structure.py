@@ -6,12 +6,11 @@ from bisect import bisect_left, bisect_right
 import numpy as np
 
 from webporter.extract.classifier import attachments, documentation
-from webporter.extract.classifier.arrays import Floats, Mask, between, to_mask
+from webporter.extract.classifier.arrays import Floats, Mask, between, where
 from webporter.extract.classifier.features import Features
 from webporter.extract.classifier.lexicon import LexiconScores
 from webporter.extract.html.blocks import Kind, Layout, Mark
 
-_BOILERPLATE_TAGS = {"aside", "dialog", "footer", "form", "header", "nav"}
 _FIGURE_TAGS = {"aside", "details", "figure"}
 _TAB_NAME = re.compile(r"(?:^| )(?:tab|tabs|tablist|tabbed-labels)(?: |$)")
 _CAPTION_NAME = re.compile(r"title|caption|file-?name", re.IGNORECASE)
@@ -32,19 +31,18 @@ def complete(
     is_lenient = is_docs or is_small
     is_plausible = is_small & (features.mark_share[Mark.LINK] < 0.5)
     is_plausible |= is_docs & (probability > _MIN_GAP_PROBABILITY_IN_DOCS)
-    is_boilerplate = to_mask([box.tag in _BOILERPLATE_TAGS for box in layout.boxes])
-    is_suspect = is_boilerplate | (scores.by_box < _BOILERPLATE_SCORE)
+    is_suspect = features.is_boilerplate_box | (scores.by_box < _BOILERPLATE_SCORE)
     # Between the products of a shop's collection lie its controls, and not parts of a text.
     has_running_text = is_lenient or scores.probability_of("collection") < _MIN_COLLECTION_PROBABILITY
     kept = kept | (has_running_text and _gaps(layout, features, kept, is_plausible, is_suspect, is_lenient))
     if is_docs:
-        kept |= documentation.find_entries(layout, features, kept, probability, is_boilerplate)
+        kept |= documentation.find_entries(layout, features, kept, probability)
     kept |= _code_and_tables(features, kept)
     kept[_asides(layout, features, kept, is_lenient)] = True
     kept[_headings(layout, features, kept, probability)] = True
-    kept[_terms(layout, kept) + _footnotes(layout, kept)] = True
+    kept[_terms(layout, features, kept) + _footnotes(layout, features, kept)] = True
     kept[attachments.find_cards(layout, features, kept, is_docs)] = True
-    kept[attachments.find_attached(layout, kept)] = True
+    kept[attachments.find_attached(layout, features, kept)] = True
     return kept
 
 
@@ -58,16 +56,14 @@ def _gaps(
     tree, share = features.tree, features.mark_share
     kept_size = tree.sum_inside(features.size * kept)
     is_empty = kept_size == 0
-    has_style = to_mask(["class" in box.attributes or box.tag == "div" for box in layout.boxes])
-    is_apart, is_styled = tree.sum_around(is_empty[:, None] & np.stack([is_suspect, has_style], 1)).T > 0
+    is_apart = tree.sum_around(is_empty & is_suspect) > 0
+    is_styled = tree.sum_around(is_empty & features.is_styled_box) > 0
     is_image = share[Mark.IMAGE] > 0.9
-    for index in np.flatnonzero(is_image & ~is_styled).tolist():
+    for index in where(is_image & ~is_styled):
         is_styled[index] = bool(layout.blocks[index].inline_classes.strip())
     may_be_link = features.is_heading[features.section_start] & is_lenient  # As under "See also".
     is_plain_text = ~is_styled & ~is_image & (may_be_link | (share[Mark.LINK] < 0.5))
-    container = tree.box  # Becomes the smallest box around each block that has a kept block.
-    while (must_widen := is_empty[container] & (container > 0)).any():
-        container = np.where(must_widen, tree.parent[container], container)
+    container = tree.widen_until(~is_empty)[tree.box]
     dropped_size = tree.sum_inside(features.size * ~(kept | is_apart | is_plain_text))
     is_amid_content = kept_size[container] >= _MIN_KEPT_SHARE * (kept_size + dropped_size)[container]
     is_candidate = is_plain_text | (between(kept) & (~is_styled | is_plausible))
@@ -86,7 +82,7 @@ def _code_and_tables(features: Features, kept: Mask) -> Mask:
 def _asides(layout: Layout, features: Features, kept: Mask, is_lenient: bool) -> list[int]:
     """Return admonitions between kept blocks. If lenient, add quotations, figures, and tab or code labels."""
     is_candidate = between(kept) & ~kept & (features.mark_share[Mark.LINK] < 0.9)
-    return [index for index in np.flatnonzero(is_candidate).tolist() if _is_aside(layout, index, is_lenient)]
+    return [index for index in where(is_candidate) if _is_aside(layout, index, is_lenient)]
 
 
 def _is_aside(layout: Layout, index: int, is_lenient: bool) -> bool:
@@ -104,9 +100,9 @@ def _is_aside(layout: Layout, index: int, is_lenient: bool) -> bool:
 def _headings(layout: Layout, features: Features, kept: Mask, probability: Floats) -> list[int]:
     """Return headings right above kept text in the same box, and likely ones whose section has kept text."""
     found: list[int] = []
-    kept_indexes = np.flatnonzero(kept).tolist()
+    kept_indexes = where(kept)
     section_ends = [len(kept)] * 7  # By heading level.
-    for index in np.flatnonzero(features.is_heading)[::-1].tolist():
+    for index in reversed(where(features.is_heading)):
         level = layout.blocks[index].level
         if bisect_right(kept_indexes, index) < bisect_left(kept_indexes, section_ends[level]):
             is_attached = features.ends[0, index] > index + 1 and (kept[index + 1] or index + 1 in found[-1:])
@@ -116,21 +112,16 @@ def _headings(layout: Layout, features: Features, kept: Mask, probability: Float
     return found
 
 
-def _terms(layout: Layout, kept: Mask) -> list[int]:
+def _terms(layout: Layout, features: Features, kept: Mask) -> list[int]:
     """Return the terms of which any part of the definition is kept."""
-    terms = ((index, block) for index, block in enumerate(layout.blocks) if block.definition_end)
-    return [index for index, term in terms if kept[index : term.definition_end].any()]
+    dropped = where(features.is_kind[Kind.TERM] & ~kept)
+    return [index for index in dropped if kept[index : layout.blocks[index].definition_end].any()]
 
 
-def _footnotes(layout: Layout, kept: Mask) -> list[int]:
+def _footnotes(layout: Layout, features: Features, kept: Mask) -> list[int]:
     """Return the blocks of the footnotes that the kept text cites."""
-    labels = {
-        index: label
-        for index, block in enumerate(layout.blocks)
-        for nest in block.nests
-        if (label := nest.footnote_label)
-    }
-    blocks = (layout.blocks[index] for index in np.flatnonzero(kept).tolist()) if labels else ()
-    runs = (run for block in blocks for run in block.runs)
+    citing = where(kept & (features.mark_share[Mark.FOOTNOTE] > 0))
+    runs = (run for index in citing for run in layout.blocks[index].runs)
     cited = {text for text, spans in runs if spans and spans[-1].mark is Mark.FOOTNOTE}
-    return [index for index, label in labels.items() if label in cited]
+    blocks = enumerate(layout.blocks) if cited else ()
+    return [index for index, block in blocks for nest in block.nests if nest.footnote_label in cited]

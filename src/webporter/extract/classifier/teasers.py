@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import Mask
+from webporter.extract.classifier.arrays import Mask, where
 from webporter.extract.classifier.features import Features
 from webporter.extract.classifier.lexicon import PAGE_TYPES, LexiconScores
 from webporter.extract.html.blocks import Block, Box, Kind, Layout, Mark
@@ -40,13 +40,13 @@ _ASIDE_HEADING = re.compile(
 
 def find_asides(layout: Layout, features: Features, kept: Mask, scores: LexiconScores, is_docs: bool) -> Mask:
     """Return the teasers and sidebars outside the story. A page with no story, such as an index, has none."""
-    found = np.zeros_like(kept)
+    found = np.zeros(len(kept), bool)
     story = _story(layout, features, kept)
     if story is None or not (kept[: story.first].any() or kept[story.end :].any()):
         return found
-    outside = np.ones_like(kept)
+    outside = np.ones(len(kept), bool)
     outside[story.first : story.end] = False
-    for index in np.flatnonzero(features.is_heading & outside).tolist():
+    for index in where(features.is_heading & outside):
         text = layout.blocks[index].text
         if (
             len(text) <= _MAX_HEADING_LENGTH
@@ -71,7 +71,7 @@ def find_asides(layout: Layout, features: Features, kept: Mask, scores: LexiconS
 
 def _sidebars(layout: Layout, features: Features, story: Box) -> Iterator[Box]:
     """Yield the story's siblings that consist of several short notes, each under a minor heading."""
-    for index in np.flatnonzero(features.tree.parent == story.parent).tolist():
+    for index in where(features.tree.parent == story.parent):
         box = layout.boxes[index]
         if box is story or not index or layout.blocks[box.first].level < _MIN_WIDGET_LEVEL:
             continue
@@ -89,7 +89,7 @@ def _story(layout: Layout, features: Features, kept: Mask) -> Box | None:
     if title.kind is not Kind.HEADING:
         return None
     is_paragraph = kept & (features.size > _MIN_PARAGRAPH_BYTES) & (features.mark_share[Mark.LINK] < 0.5)
-    sizes, counts = features.tree.sum_inside(np.stack([features.size * is_paragraph, is_paragraph], 1)).T
+    sizes, counts = map(features.tree.sum_inside, [features.size * is_paragraph, is_paragraph])
     index = title.box
     while index > 0 and (sizes[index] < _MIN_STORY_BYTES or counts[index] < 2):
         index = layout.boxes[index].parent
@@ -112,17 +112,17 @@ def _teaser_lists(layout: Layout, features: Features, outside: Mask) -> list[lis
     """Return each series of small sibling boxes that have one heading each, which links to another page."""
     tree = features.tree
     is_headline = features.is_heading & outside & (features.mark_share[Mark.LINK] > 0.9)
-    for index in np.flatnonzero(is_headline).tolist():
+    for index in where(is_headline):
         is_headline[index] = _leads_elsewhere(layout.blocks[index])
     if is_headline.sum() < _MIN_TEASERS:
         return []
-    headlines, sizes = tree.sum_inside(np.stack([is_headline, features.size], 1)).T
+    headlines, sizes = tree.sum_inside(is_headline), tree.sum_inside(features.size)
     lengths = tree.end - tree.first
     is_teaser = (
         (headlines == 1) & (sizes < _MAX_TEASER_BYTES) & (lengths > 1) & (lengths <= _MAX_TEASER_BLOCKS)
     )
     by_parent = defaultdict(list)
-    for index in np.flatnonzero(is_teaser & outside[tree.first.clip(max=len(outside) - 1)]).tolist():
+    for index in where(is_teaser & outside[tree.first.clip(max=len(outside) - 1)]):
         by_parent[layout.boxes[index].parent].append(layout.boxes[index])
     return [boxes for boxes in by_parent.values() if len(boxes) >= _MIN_TEASERS]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import Floats, Mask
+from webporter.extract.classifier.arrays import Floats, Mask, where
 from webporter.extract.classifier.features import Features, index_distinct
 from webporter.extract.classifier.lexicon import LexiconScores
 from webporter.extract.html.blocks import Layout, Mark
@@ -48,13 +48,13 @@ def find_posts(
     is_forum = scores.probability_of("forum") > _MIN_TYPE_PROBABILITY
     series = series or _unmarked_bylines(layout, features, kept)
     for bylines in series + (_timed_bylines(layout, features) if is_forum else []):
-        posts, in_post = _post_ranges(layout, bylines), np.zeros_like(kept)
+        posts, in_post = _post_ranges(layout, bylines), np.zeros(len(kept), bool)
         for post in posts:
             in_post[post.first : post.end] = True
         in_post[bylines] = False
         size = features.size * in_post * (1 - link_share)
         # The model may take all of a forum's replies for the comments under an article.
-        weight = np.ones_like(kept) if is_forum and not (in_post & kept).any() else kept
+        weight = np.ones(len(kept), bool) if is_forum and not (in_post & kept).any() else kept
         if in_post.any() and size @ weight >= _MIN_THREAD_SHARE * (features.size @ weight):
             indexes = np.flatnonzero(in_post)
             # Blocks with the same class are the same part of each post, such as its body or its signature.
@@ -65,7 +65,7 @@ def find_posts(
             in_post[indexes] &= (link_share[indexes] < 0.9) | (features.size[indexes] > _MAX_ACTION_BYTES)
             in_post[bylines] = True
             return in_post, posts
-    return np.zeros_like(kept), []
+    return np.zeros(len(kept), bool), []
 
 
 def follow_an_article(features: Features, kept: Mask, posts: list[PostRange], scores: LexiconScores) -> bool:
@@ -103,13 +103,13 @@ def _linked_bylines(layout: Layout, features: Features) -> list[list[int]]:
 
 def _timed_bylines(layout: Layout, features: Features) -> list[list[int]]:
     """Return up to three series of similar blocks that have a name and then a date and a time."""
-    short = np.flatnonzero(features.size < _MAX_UNMARKED_BYLINE_BYTES).tolist()
+    short = where(features.size < _MAX_UNMARKED_BYLINE_BYTES)
     return _series(layout, [index for index in short if _NAME_AND_TIME.match(layout.blocks[index].text)])
 
 
 def _short_blocks_with(mark: Mark, features: Features) -> list[int]:
     is_short_text = (features.size < _MAX_BYLINE_BYTES) & (features.mark_share[Mark.IMAGE] < 0.5)
-    return [*np.flatnonzero(is_short_text & (features.mark_share[mark] > 0)).tolist()]
+    return where(is_short_text & (features.mark_share[mark] > 0))
 
 
 def _series(layout: Layout, bylines: list[int]) -> list[list[int]]:
@@ -122,13 +122,11 @@ def _series(layout: Layout, bylines: list[int]) -> list[list[int]]:
 def _unmarked_bylines(layout: Layout, features: Features, kept: Mask) -> list[list[int]]:
     """Return series of likely bylines: the short first blocks of boxes that are named as posts."""
     tree = features.tree
-    first = tree.first.clip(max=tree.block_count - 1)
+    first = np.minimum(tree.first, tree.block_count - 1)
     is_byline = (features.size < _MAX_UNMARKED_BYLINE_BYTES) & (features.mark_share[Mark.IMAGE] < 0.5)
     # For each byline, whether its post has kept text.
     by_class: dict[str, dict[int, bool]] = defaultdict(dict)
-    for index in np.flatnonzero(
-        (tree.end - tree.first > 1) & (is_byline & ~features.is_heading)[first]
-    ).tolist():
+    for index in where((tree.end - tree.first > 1) & (is_byline & ~features.is_heading)[first]):
         box = layout.boxes[index]
         name = (box.attributes.get("class") or "").partition(" ")[0]
         if name in _POST_CLASSES or (box.tag == "article" and not name):

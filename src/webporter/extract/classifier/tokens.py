@@ -38,6 +38,7 @@ class TextBatch:
     def __init__(self, texts: Sequence[str]) -> None:
         self.encoded = "\0".join(["", *texts, " " * 8]).encode(errors="replace")
         self.edges = (np.frombuffer(self.encoded, np.uint8) == 0).nonzero()[0]
+        self.sizes = self.edges[1:] - self.edges[:-1]
         self._letters = self.encoded.translate(_LETTERS)
 
     def words(self) -> Tokens:
@@ -69,4 +70,4 @@ class TextBatch:
         return (prefixes[starts] & _PREFIX_MASKS[lengths]) * _HASH_MULTIPLIER, lengths, owners
 
     def _tokens(self, hashes: Indexes, lengths: Indexes, owners: Indexes) -> Tokens:
-        return Tokens((hashes >> (64 - BUCKET_BITS)).astype(np.intp), lengths, owners, len(self.edges) - 1)
+        return Tokens((hashes >> (64 - BUCKET_BITS)).view(np.int64), lengths, owners, len(self.edges) - 1)
