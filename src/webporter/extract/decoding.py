@@ -4,7 +4,6 @@ In order, the encoding is given by a byte order mark, by the Content-Type, or by
 its kind has one. With none of these, it is UTF-8 if most of the body is that, and otherwise w3lib's guess.
 """
 
-import codecs
 import re
 from typing import NamedTuple
 
@@ -30,7 +29,8 @@ class Decoded(NamedTuple):
 def decode_text(resource: Resource) -> Decoded:
     """Decode a body that is not HTML. It may quote a <meta> or an XML declaration, which does not count."""
     declaration = _XML_DECLARATION.match(resource.body) if _XML_TYPE.match(resource.content_type) else None
-    encoding, text = _decode(resource, declaration[0] if declaration else b"")
+    encoding, body = _encoding_and_body(resource, declaration[0] if declaration else b"")
+    text = w3lib.to_unicode(body, encoding)
     errors = text.count(_REPLACEMENT)
     if errors and encoding in _ENCODED_REPLACEMENTS:  # The file may hold this character on purpose.
         errors = max(errors - resource.body.count(_ENCODED_REPLACEMENTS[encoding]), 0)
@@ -43,14 +43,13 @@ def decode_start(resource: Resource) -> str:
 
 
 def html_as_utf8(resource: Resource) -> bytes:
-    """Return an HTML body in UTF-8. Most bodies are that already, and are not copied."""
-    encoding, text = _decode(resource, resource.body)
-    is_utf8 = encoding == "utf-8" and _REPLACEMENT not in text
-    return resource.body.removeprefix(codecs.BOM_UTF8) if is_utf8 else text.encode()
+    """Return an HTML body in UTF-8. Most are that already, and are returned with any invalid bytes in them."""
+    encoding, body = _encoding_and_body(resource, resource.body)
+    return body if encoding == "utf-8" else w3lib.to_unicode(body, encoding).encode()
 
 
-def _decode(resource: Resource, markup: bytes) -> tuple[str, str]:
-    """Return the encoding and the text. `markup` is the part of the body that may declare an encoding."""
+def _encoding_and_body(resource: Resource, markup: bytes) -> tuple[str, bytes]:
+    """Return the encoding, and the body without a byte order mark. `markup` may declare the encoding."""
     encoding, mark = w3lib.read_bom(resource.body)
     encoding = (
         encoding
@@ -58,7 +57,7 @@ def _decode(resource: Resource, markup: bytes) -> tuple[str, str]:
         or w3lib.html_body_declared_encoding(markup)
         or _undeclared_encoding(resource)
     )
-    return encoding, w3lib.to_unicode(resource.body[len(mark or b"") :], encoding)
+    return encoding, resource.body[len(mark or b"") :]
 
 
 def _undeclared_encoding(resource: Resource) -> str:

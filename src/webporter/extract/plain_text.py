@@ -58,8 +58,8 @@ def _exact(decoded: Decoded) -> Document:
 
 def _decode_html(resource: Resource) -> Decoded:
     """Decode HTML source, which unlike other text may declare its encoding in a <meta>."""
-    utf8, replacement = html_as_utf8(resource), "\ufffd".encode()
-    return Decoded(utf8.decode(), "text", max(0, utf8.count(replacement) - resource.body.count(replacement)))
+    text = html_as_utf8(resource).decode(errors="replace")
+    return Decoded(text, "text", max(0, text.count("\ufffd") - resource.body.count("\ufffd".encode())))
 
 
 def _describe_changes(decoded: Decoded) -> Iterator[str]:

@@ -12,6 +12,7 @@ from typing import Any
 
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
+from webporter.extract.html.parsing import Elements
 from webporter.text import one_line
 
 MAX_TITLE_LENGTH = 500
@@ -43,8 +44,8 @@ class Metadata:
     language: str | None
 
 
-def read_metadata(tree: LexborHTMLParser, elements: dict[str, list[LexborNode]]) -> Metadata:
-    """Return the page's metadata. `elements` has its meta, script, title and time elements, by tag."""
+def read_metadata(tree: LexborHTMLParser, elements: Elements) -> Metadata:
+    """Return the page's metadata."""
     metas: dict[str, str] = {}
     for meta in elements["meta"]:
         get = meta.attributes.get
@@ -68,13 +69,13 @@ def read_metadata(tree: LexborHTMLParser, elements: dict[str, list[LexborNode]])
             (url for answer in answers if isinstance(url := answer.get("url"), str)), ""
         ),
         author=next(filter(None, map(_as_name, _author_candidates(tree, metas, works, objects))), None),
-        published=next(filter(None, map(_as_date, _date_candidates(metas, works, elements["time"]))), None),
+        published=next(filter(None, map(_as_date, _date_candidates(metas, works, elements))), None),
         language=language[0].replace("_", "-") if language else None,
     )
 
 
 def _json_ld_objects(script: LexborNode) -> list[JsonObject]:
-    if script.attributes.get("type") != "application/ld+json":
+    if script.attrs.get("type") != "application/ld+json":
         return []
     try:
         value = json.loads(script.text(), strict=False)
@@ -104,14 +105,12 @@ def _author_candidates(
         yield name.attributes.get("content") or name.text()
 
 
-def _date_candidates(
-    metas: dict[str, str], works: list[JsonObject], times: list[LexborNode]
-) -> Iterator[object]:
+def _date_candidates(metas: dict[str, str], works: list[JsonObject], elements: Elements) -> Iterator[object]:
     """Yield the values that may be the date of publication, most reliable first."""
     yield from (work.get("datePublished") for work in works)
     yield from map(metas.get, _DATE_METAS)
     # Among several <time> elements, only one that is named as the date of publication counts.
-    for time in times:
+    for time in (times := elements["time"]):
         attrs = time.attributes
         if len(times) == 1 or "publish" in f"{attrs.get('itemprop')} {attrs.get('class')}".lower():
             yield attrs.get("datetime")

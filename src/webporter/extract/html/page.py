@@ -2,7 +2,6 @@
 
 import html
 import re
-from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -45,12 +44,12 @@ class HtmlPage:
         self._markup = markup
         self._url = url
         self._tree = parse(markup)
-        self._elements = _elements_by_tag(self._tree)
+        self._elements = parsing.Elements(self._tree)
         if _may_have_swallowed_markup(self._elements) or parsing.has_xhtml_root(markup):
             repaired = parsing.close_raw_text_elements(markup)
             if len(repaired) != len(markup):
                 self._tree = parse(repaired)
-                self._elements = _elements_by_tag(self._tree)
+                self._elements = parsing.Elements(self._tree)
         base = next((node.attrs.get("href") for node in self._elements["base"]), None)
         self.resolver = LinkResolver(LinkResolver(url).followable(base) or url)
         self.metadata = read_metadata(self._tree, self._elements)
@@ -69,7 +68,7 @@ class HtmlPage:
         """Yield the page's pointers to a better source. Raise Challenge if a bot check is what redirects."""
         for pointer in self._redirects():
             if (length := self._plain_length) < blocked_pages.LONGEST_TEXT:
-                blocked_pages.check_markup(self._markup.decode(), length)
+                blocked_pages.check_markup(self._markup.decode(errors="replace"), length)
             yield pointer
         may_be_console = consoles.may_be_console(self._markup, self._elements["script"], self._elements["a"])
         reference = may_be_console and consoles.reference_in_page(self._tree, self._url)
@@ -87,7 +86,7 @@ class HtmlPage:
                 "its JSON-LD",
             )
         if (length := _text_length(layout.blocks)) < blocked_pages.LONGEST_TEXT:
-            blocked_pages.check_markup(self._markup.decode(), length)
+            blocked_pages.check_markup(self._markup.decode(errors="replace"), length)
             if self._is_rendered:
                 return layout
             if self._needs_javascript(layout):
@@ -219,15 +218,7 @@ class HtmlPage:
         return not length or is_nearly_empty
 
 
-def _elements_by_tag(tree: LexborHTMLParser) -> dict[str, list[LexborNode]]:
-    """Return the elements that are needed apart from the walk. One search finds them all."""
-    elements: dict[str, list[LexborNode]] = defaultdict(list)
-    for node in tree.css("a, base, iframe, link, meta, script, style, template, time, title"):
-        elements[node.tag or ""].append(node)
-    return elements
-
-
-def _may_have_swallowed_markup(elements: dict[str, list[LexborNode]]) -> bool:
+def _may_have_swallowed_markup(elements: parsing.Elements) -> bool:
     """Return whether an element that should be empty has content, as follows from writing <iframe/>."""
     filled = (node for node in elements["iframe"] + elements["script"] if node.first_child is not None)
     return any("src" in node.attrs and "</" in node.text() for node in filled)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 import numpy as np
-from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
+from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser, LexborNode
 
 from webporter.errors import TooLarge
 
@@ -27,6 +27,16 @@ _SELF_CLOSED_RAW_TEXT = re.compile(rb"<(script|style|title|textarea|iframe)" + _
 _CDATA = re.compile(rb"<!\[CDATA\[(.*?)(?:\]\]>|\Z)", re.DOTALL)
 
 
+class Elements(dict[str, list[LexborNode]]):
+    """A page's elements by tag. Those of a tag are searched for when they are first needed."""
+
+    def __init__(self, tree: LexborHTMLParser) -> None:
+        self._tree = tree
+
+    def __missing__(self, tag: str) -> list[LexborNode]:
+        return self.setdefault(tag, self._tree.tags(tag))
+
+
 def has_xhtml_root(markup: bytes) -> bool:
     """Return whether the document's root element is <html>, in the namespace of XHTML."""
     root = re.search(rb"<[a-zA-Z][^<>]*", markup[:_PROLOGUE_BYTES])
@@ -35,8 +45,12 @@ def has_xhtml_root(markup: bytes) -> bool:
 
 def xhtml_to_html(markup: bytes) -> bytes:
     """Rewrite what an HTML parser would misread in XML: self-closed elements, and CDATA sections."""
-    markup = _CDATA.sub(lambda found: html.escape(found[1].decode(), quote=False).encode(), markup)
+    markup = _CDATA.sub(lambda found: _escaped(found[1]), markup)
     return _SELF_CLOSED.sub(rb"<\1\2></\1>", markup)
+
+
+def _escaped(text: bytes) -> bytes:
+    return html.escape(text.decode(errors="replace"), quote=False).encode()
 
 
 def close_raw_text_elements(markup: bytes) -> bytes:
