@@ -131,7 +131,8 @@ def _continues_list(previous: Sequence[Nest], nests: Sequence[Nest]) -> bool:
 
 def prose(text: str, escape_backticks: bool) -> str:
     """Escape only what would be read as emphasis, code or a link: snake_case and 2 * 3 stay as they are."""
-    if "\\" not in text and "$$" not in text:
+    # Here and below, the search for one character comes first because it is several times faster.
+    if "\\" not in text and not ("$" in text and "$$" in text):
         return _escape_inline(text, escape_backticks)
     pieces = _TEX.split(text)  # Formulas in TeX are not escaped.
     pieces[::2] = [_escape_inline(piece, escape_backticks) for piece in pieces[::2]]
@@ -145,9 +146,9 @@ def _escape_inline(text: str, escape_backticks: bool) -> str:
         text = _STARRED.sub(lambda found: found[0].replace("*", r"\*"), text)
     if "_" in text:
         text = _UNDERSCORED.sub(_escape_underscores, text)
-    if "~~" in text:
+    if "~" in text:
         text = _STRUCK.sub(r"\\~\\~", text)
-    return text.replace("](", r"]\(")
+    return text.replace("](", r"]\(") if "]" in text else text
 
 
 def _escape_underscores(found: re.Match[str]) -> str:

@@ -1,6 +1,6 @@
 """Array helpers, and a layout's tree of boxes as arrays."""
 
-import struct
+from array import array
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,8 @@ def to_mask(values: list[bool]) -> Mask:
 
 
 def to_indexes(values: list[int]) -> Indexes:
-    """Return the values as an array, several times faster than `np.array` does."""
-    return np.frombuffer(struct.pack(f"{len(values)}n", *values), np.intp)
+    """Return values of zero or more as an array, more than twice as fast as `np.array` does."""
+    return np.frombuffer(array("Q", values), np.int64)
 
 
 def where(mask: Mask) -> list[int]:
@@ -53,7 +53,7 @@ class BoxTree:
         self.block_count = len(layout.blocks)
         self.indexes = np.arange(self.block_count)
         self.box = to_indexes([block.box for block in layout.blocks])  # By block. The rest are by box.
-        self.parent = np.maximum(to_indexes([box.parent for box in boxes]), 0)
+        self.parent = to_indexes([0] + [box.parent for box in boxes[1:]])  # The body is its own parent.
         self.first = to_indexes([box.first for box in boxes])
         self.end = to_indexes([box.end for box in boxes])
 

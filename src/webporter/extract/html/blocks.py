@@ -5,6 +5,7 @@ A large page has very many of these objects, and they form no cycles, so the gar
 
 from collections.abc import Mapping
 from enum import IntEnum
+from operator import itemgetter
 
 from msgspec import Struct, field
 
@@ -40,6 +41,7 @@ class Span(Struct, frozen=True, gc=False):
 
 
 Run = tuple[str, tuple[Span, ...]]  # A piece of text and the spans around it, outermost first.
+run_text, run_spans = itemgetter(0), itemgetter(1)
 
 
 class Kind(IntEnum):
@@ -60,7 +62,7 @@ class Box(Struct, gc=False):
     attributes: Attributes
     parent: int
     first: int
-    end: int = 0
+    end: int
 
 
 class Cell(Struct, gc=False):
@@ -103,6 +105,7 @@ class Layout(Struct):
 
     blocks: list[Block] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
+    classes: str = ""  # Each distinct class attribute that the walk met.
 
 
 class LayoutBuilder:
@@ -136,20 +139,21 @@ class LayoutBuilder:
     def end_block(self) -> None:
         """Turn the runs collected so far, if there are any, into a block."""
         if runs := self.runs:
-            text = (runs[0][0] if len(runs) == 1 else "".join([text for text, _ in runs])).strip()
+            text = (runs[0][0] if len(runs) == 1 else "".join(map(run_text, runs))).strip()
             if "  " in text or not text.isprintable():
                 text = " ".join(text.split())
-            self.add_block(self.kind, text, runs).level = self.level
+            self.add_block(self.kind, text, runs, self.level)
             self.runs = []
 
-    def add_block(self, kind: Kind, text: str, runs: list[Run]) -> Block:
+    def add_block(self, kind: Kind, text: str, runs: list[Run], level: int = 0) -> Block:
         anchors = self._take_anchors(kind, runs) if self._anchors else []
         block = Block(
             kind, text, runs, self._box, self.nests, anchors, " ".join(self.inline_classes),
-            self.images, self.form_fields, self.skipped_menus,
+            self.images, self.form_fields, self.skipped_menus, level,
         )  # fmt: skip
         self._blocks.append(block)
-        self.inline_classes, self.images, self.form_fields, self.skipped_menus = [], 0, 0, 0
+        self.inline_classes.clear()
+        self.images = self.form_fields = self.skipped_menus = 0
         return block
 
     def add_boxed(self, tag: str | None, attrs: Attributes, kind: Kind, text: str, runs: list[Run]) -> Block:
@@ -161,8 +165,9 @@ class LayoutBuilder:
         return block
 
     def open_box(self, tag: str | None, attrs: Attributes) -> None:
-        parent, self._box = self._box, len(self._boxes)
-        self._boxes.append(Box(tag, attrs, parent, len(self._blocks)))
+        boxes = self._boxes
+        parent, self._box = self._box, len(boxes)
+        boxes.append(Box(tag, attrs, parent, len(self._blocks), 0))
         self.inline_classes.clear()
 
     def is_box_empty(self) -> bool:

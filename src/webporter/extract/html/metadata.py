@@ -53,8 +53,8 @@ def read_metadata(tree: LexborHTMLParser, elements: Elements) -> Metadata:
             metas.setdefault(name.lower(), get("content") or "")
     objects = [item for script in elements["script"] for item in _json_ld_objects(script)]
     works = [item for item in objects if _CREATIVE_WORK_TYPE.search(str(item.get("@type")))]
-    titles = (node for node in elements["title"] if node.parent and node.parent.tag in ("head", "body"))
-    title = next((node.text() for node in titles), "") or metas.get("og:title", "")
+    title_element = tree.css_first("head > title, body > title")  # A drawing has titles of its own.
+    title = (title_element and title_element.text()) or metas.get("og:title", "")
     bodies = (text for work in works if isinstance(text := work.get("articleBody"), str))
     answers = (answer for work in works for answer in _as_objects(work.get("acceptedAnswer")))
     root_language = tree.root and tree.root.attributes.get("lang")

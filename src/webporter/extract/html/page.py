@@ -50,6 +50,7 @@ class HtmlPage:
             if len(repaired) != len(markup):
                 self._tree = parse(repaired)
                 self._elements = parsing.Elements(self._tree)
+        self._link_elements = self._elements["a"]  # They are found now, because later steps remove some.
         base = next((node.attrs.get("href") for node in self._elements["base"]), None)
         self.resolver = LinkResolver(LinkResolver(url).followable(base) or url)
         self.metadata = read_metadata(self._tree, self._elements)
@@ -62,7 +63,7 @@ class HtmlPage:
 
     def links(self) -> LinkList:
         """Return all the page's links, including those in menus and hidden elements."""
-        return list_links(self._elements["a"], self.resolver.base)
+        return list_links(self._link_elements, self.resolver.base)
 
     def pointers(self) -> Iterator[Pointer]:
         """Yield the page's pointers to a better source. Raise Challenge if a bot check is what redirects."""
@@ -253,12 +254,13 @@ def _text_length(blocks: Iterable[Block]) -> int:
 
 def _prose_length(layout: Layout) -> int:
     """Return the total length of the blocks that are as long as a paragraph and do not start with a link."""
-    return _text_length(
-        block
-        for block in layout.blocks
-        if len(block.text) > _MIN_PARAGRAPH_LENGTH
-        and not (block.runs and (spans := block.runs[0][1]) and any(span.mark is Mark.LINK for span in spans))
-    )
+    long = [block for block in layout.blocks if len(block.text) > _MIN_PARAGRAPH_LENGTH]
+    linked = [block for block in long if block.runs and block.runs[0][1] and _starts_with_link(block)]
+    return _text_length(long) - _text_length(linked)
+
+
+def _starts_with_link(block: Block) -> bool:
+    return Mark.LINK in [span.mark for span in block.runs[0][1]]
 
 
 def _streamed_segments(tree: LexborHTMLParser, templates: Iterable[LexborNode]) -> dict[str, LexborNode]:

@@ -4,14 +4,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import filterfalse, groupby, pairwise
-from operator import itemgetter
 
 from msgspec.structs import replace
 
 from webporter.extract import markdown, sections
 from webporter.extract.document import TERM_LEVEL, Section
 from webporter.extract.html import line_numbers, references, tables
-from webporter.extract.html.blocks import LINE_BREAK, Block, Cell, Kind, Layout, Mark, Run, Span, Table
+from webporter.extract.html.blocks import LINE_BREAK, Block, Cell, Kind, Layout, Mark, Run, Span, Table, run_spans, run_text
 from webporter.extract.html.links import LinkResolver
 from webporter.text import one_line, visible
 
@@ -20,13 +19,11 @@ _DELIMITERS = {Mark.STRONG: "**", Mark.EMPHASIS: "*", Mark.STRIKETHROUGH: "~~", 
 _STARRED_MARKS = (Mark.STRONG, Mark.EMPHASIS)
 _UNESCAPED_MARKS = (Mark.CODE, Mark.MATH, Mark.FOOTNOTE)
 _PLAIN_MARKS = (Mark.CONTROL, Mark.AUTHOR)  # These have no form in Markdown.
-_RUN_TEXT, _RUN_SPANS = itemgetter(0), itemgetter(1)
 _CODE = Span(Mark.CODE)
 _SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUBSCRIPT = re.compile(r"[\w+−=,-]{1,12}")  # Longer text in <sub> is small print, not a subscript.
-_KEPT_SPACE = (
-    "\ufdd0"  # Stands for a space in code until other whitespace is collapsed. It is a noncharacter.
-)
+# This noncharacter stands for a space in code until other whitespace is collapsed.
+_KEPT_SPACE = "\ufdd0"
 _SPACES = re.compile(r"[^\S\u3000]+")  # An ideographic space is kept as it is.
 
 
@@ -142,10 +139,10 @@ def _render_table(table: Table, resolver: LinkResolver | None) -> list[str]:
 
 def _render_inline(runs: Sequence[Run], resolver: LinkResolver | None, ignored: Iterable[Mark] = ()) -> str:
     """Return the Markdown for a block's text, without the formatting of the `ignored` marks."""
-    text = runs[0][0] if len(runs) == 1 else "".join(map(_RUN_TEXT, runs))
+    text = runs[0][0] if len(runs) == 1 else "".join(map(run_text, runs))
     # A single backtick cannot form a code span, so it needs no escape.
     escape_backticks = "`" in text and (text.count("`") > 1 or any(_CODE in spans for _, spans in runs))
-    if any(map(_RUN_SPANS, runs)):
+    if any(map(run_spans, runs)):
         has_asterisk = "*" in text
         text = _SpanRenderer(resolver, ignored, escape_backticks).render(runs, 0)
         if (has_asterisk or "***" in text) and _would_asterisks_merge(runs):
@@ -209,12 +206,12 @@ class _SpanRenderer:
                 text = self._render_span(spans[0], list(group), depth)
                 pieces[-1:] = markdown.before_span(pieces[-1], text), text
             else:
-                pieces.append(markdown.prose("".join(map(_RUN_TEXT, group)), self._escape_backticks))
+                pieces.append(markdown.prose("".join(map(run_text, group)), self._escape_backticks))
         return "".join(pieces)
 
     def _render_span(self, span: Span, runs: Sequence[Run], depth: int) -> str:
         if span.mark in _UNESCAPED_MARKS:
-            text = visible("".join(map(_RUN_TEXT, runs))).replace(LINE_BREAK, " ")
+            text = visible("".join(map(run_text, runs))).replace(LINE_BREAK, " ")
             if span.mark is Mark.CODE and "\n" not in text and ("  " in text or text == " "):
                 inner = text.strip() or text
                 text = text.replace(inner, inner.replace(" ", _KEPT_SPACE))

@@ -5,12 +5,11 @@ takes precedence: see `Walker._with_role`. The handlers are in `walk_blocks` and
 """
 
 import sys
-from collections import defaultdict
 from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from selectolax.lexbor import LexborNode
+from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from webporter.extract.html import (
     code,
@@ -31,7 +30,9 @@ from webporter.extract.markdown import Nest
 _MAX_BYLINE_LENGTH = 100
 _EXAMINED_ATTRIBUTES = frozenset({"id", "style", "hidden", "role", "data-lang", *formulas.SOURCE_ATTRIBUTES})
 _HIDDEN = Role.HIDDEN  # Looking up a member of an enum is slow.
+_TEXT_ID = LexborHTMLParser("text").body.first_child.tag_id
 _MAX_UNPAIRED_TAB_LISTS = 30  # The search for panels scans the elements around a list.
+_AUTHOR = Span(Mark.AUTHOR)
 _SPAN_OF_ROLE = {
     Role.LABEL: STRONG,
     Role.STRUCK: Span(Mark.STRIKETHROUGH),
@@ -58,9 +59,8 @@ class Walker(BlockWalker):
         super().__init__(options.visibility, reads_widgets=not options.skip_menus)
         self.hidden: list[LexborNode] = []
         self._options = options
-        self._handlers = defaultdict(lambda: Walker._unknown, _HANDLERS)
-        if self._reads_widgets:
-            self._handlers["svg"] = Walker._drawing
+        self._handlers = _HANDLERS | {"svg": Walker._drawing} if self._reads_widgets else _HANDLERS
+        self._handler_of_id: dict[int, Handler[Walker] | None] = {}  # A tag's id is quicker to get than its name.
         self._unpaired_tab_lists = 0
         self._segments = dict(options.segments)
         self._role_of_classes: dict[str | None, Role | None] = {None: None}
@@ -77,29 +77,34 @@ class Walker(BlockWalker):
         for index, label in self._footnote_starts.items():
             if index < len(blocks):
                 blocks[index].nests += (Nest.footnote(label, 0),)
+        self._out.layout.classes = " ".join(filter(None, self._role_of_classes))
         return self._out.layout
 
     def _children(self, parent: LexborNode) -> None:
         """Pass each child to its handler. This is extraction's hottest loop, so it avoids calls."""
-        out, role_of_classes, handlers = self._out, self._role_of_classes, self._handlers
+        out = self._out
         following = parent.first_child
-        while (node := following) is not None:
-            following = node.next
-            if text := node.text_content:
-                if out.runs or not text.isspace():
+        while following is not None:
+            node, following = following, following.next
+            if (tag_id := node.tag_id) == _TEXT_ID:
+                if (text := node.text_content) and (out.runs or not text.isspace()):
                     out.runs.append((text, out.spans))
-            elif handler := handlers[node.tag]:
-                if not (attrs := node.attributes):
-                    handler(self, node, attrs)
-                    continue
-                classes = attrs.get("class")
-                if classes not in role_of_classes:
-                    role_of_classes[classes] = roles.from_classes(classes or "", self._visibility)
-                role = role_of_classes[classes]
-                if role is not None or not _EXAMINED_ATTRIBUTES.isdisjoint(attrs):
-                    self._examine(node, attrs, role, handler)
-                else:
-                    handler(self, node, attrs)
+                continue
+            try:
+                handler = self._handler_of_id[tag_id]
+            except KeyError:
+                handler = self._handler_of_id[tag_id] = self._handlers.get(node.tag, Walker._unknown)
+            if handler is None:
+                continue
+            attrs = node.attributes
+            if (classes := attrs.get("class")) in self._role_of_classes:
+                role = self._role_of_classes[classes]
+            else:
+                role = self._role_of_classes[classes] = roles.from_classes(classes or "", self._visibility)
+            if role is None and (len(attrs) == (classes is not None) or _EXAMINED_ATTRIBUTES.isdisjoint(attrs)):
+                handler(self, node, attrs)
+            else:
+                self._examine(node, attrs, role, handler)
 
     def _examine(
         self, node: LexborNode, attrs: Attributes, role: Role | None, handler: Handler[Self]
@@ -133,9 +138,14 @@ class Walker(BlockWalker):
 
     def _with_role(self, node: LexborNode, attrs: Attributes, role: Role, handler: Handler[Self]) -> None:  # noqa: C901
         """Handle an element by its role if its content confirms the role, and otherwise with `handler`."""
-        match role:
+        match role:  # The first three are by far the most common.
             case Role.MENU:
                 if not self._skip_menu(node):
+                    handler(self, node, attrs)
+            case Role.AUTHOR:
+                self._author(node, attrs, handler)
+            case Role.TABLE:
+                if node.tag == "table" or not self._table_without_tags(node, attrs):
                     handler(self, node, attrs)
             case Role.FORMULA if self._formula(node, attrs):
                 pass
@@ -170,8 +180,6 @@ class Walker(BlockWalker):
                 pass
             case Role.TAB_LABEL if node.tag == "label" and (text := " ".join(node.text().split())):
                 self._label(text)
-            case Role.TABLE if node.tag != "table" and self._table_without_tags(node, attrs):
-                pass
             case Role.INLINE_CELL:
                 self._between_spaces(node, attrs)
             case Role.LINES:
@@ -186,12 +194,16 @@ class Walker(BlockWalker):
                 self._titled(node, attrs, Kind.HEADING, min(self._last_level + 1, 6))
             case Role.PAGE_TITLE if not node.css_first("h1"):
                 self._titled(node, attrs, Kind.HEADING, 1)
-            case Role.AUTHOR if self._out.kind and attrs.get("class") == "fn":
-                handler(self, node, attrs)  # In hCard this class marks a name, but in rustdoc a function.
-            case Role.AUTHOR if len(node.text(strip=True)) < _MAX_BYLINE_LENGTH:
-                self._with_span(Span(Mark.AUTHOR), handler, node, attrs)
             case _:
                 handler(self, node, attrs)
+
+    def _author(self, node: LexborNode, attrs: Attributes, handler: Handler[Self]) -> None:
+        # In hCard the class "fn" marks a name, but in rustdoc's headings a function.
+        is_function = self._out.kind and attrs.get("class") == "fn"
+        if is_function or len(node.text(strip=True)) >= _MAX_BYLINE_LENGTH:
+            handler(self, node, attrs)
+        else:
+            self._with_span(_AUTHOR, handler, node, attrs)
 
     def _skip_menu(self, node: LexborNode) -> bool:
         """Skip a large menu, and return whether this was one. A third of the web's elements are in menus."""

@@ -102,9 +102,8 @@ class BlockWalker(InlineWalker):
         first = len(blocks)
         self._block(node, attrs)
         if 0 < first < len(blocks) and blocks[first - 1].kind is Kind.TERM and not blocks[first].kind:
-            blocks[first - 1].anchors += blocks[
-                first
-            ].anchors  # Texinfo puts an entry's id in its definition.
+            # Texinfo puts an entry's id in its definition.
+            blocks[first - 1].anchors += blocks[first].anchors
         while first and blocks[first - 1].kind is Kind.TERM and not blocks[first - 1].definition_end:
             first -= 1
             blocks[first].definition_end = len(blocks)
@@ -125,10 +124,9 @@ class BlockWalker(InlineWalker):
         out.add_text(" ")
         handler(self, node, attrs)
         out.add_text(" ")
-        for block in (
-            out.layout.blocks[first:] if first and "stab" in (attrs.get("class") or "").split() else ()
-        ):
-            block.belongs_with = range(first - 1, first)
+        if first and "stab" in (attrs.get("class") or "").split():
+            for block in out.layout.blocks[first:]:
+                block.belongs_with = range(first - 1, first)
 
     def _add_waiting_badges(self) -> None:
         out, badges, self._badges = self._out, self._badges, []
@@ -149,9 +147,8 @@ class BlockWalker(InlineWalker):
         first = len(out.layout.blocks)
         self._block(node, attrs)
         heading.level = min(self._last_level + 1, 6)
-        for block in out.layout.blocks[
-            first - 1 :
-        ]:  # They are kept with each other, and with the description.
+        # The blocks are kept with each other, and with the description.
+        for block in out.layout.blocks[first - 1 :]:
             block.belongs_with = range(first - 1, len(out.layout.blocks) + 1)
 
     def _entry_list(self, node: LexborNode, attrs: Attributes) -> None:
@@ -175,14 +172,8 @@ class BlockWalker(InlineWalker):
         out.nests = outer
 
     def _list(self, node: LexborNode, attrs: Attributes) -> None:
-        outer, self._open_list = self._open_list, _OpenList(node.mem_id)
-        if node.tag == "ol":
-            first, step = (
-                (sum(child.tag == "li" for child in node.iter()), -1) if "reversed" in attrs else (1, 1)
-            )
-            self._open_list = _OpenList(
-                node.mem_id, int_attribute(attrs, "start", first), step, _letters(attrs)
-            )
+        outer = self._open_list
+        self._open_list = _numbered_list(node, attrs) if node.tag == "ol" else _OpenList(node.mem_id)
         # Rich-text editors put a sublist after its item instead of inside it.
         item = outer.last_item
         if item and item not in self._out.nests and node.parent and node.parent.mem_id == outer.mem_id:
@@ -300,6 +291,11 @@ class BlockWalker(InlineWalker):
             self._between_spaces(node, attrs)
         else:
             self._block(node, attrs)
+
+
+def _numbered_list(node: LexborNode, attrs: Attributes) -> _OpenList:
+    first, step = (sum(child.tag == "li" for child in node.iter()), -1) if "reversed" in attrs else (1, 1)
+    return _OpenList(node.mem_id, int_attribute(attrs, "start", first), step, _letters(attrs))
 
 
 def _letters(attrs: Attributes) -> str:

@@ -27,9 +27,8 @@ PUNCTUATION_OF_TAG = {"q": ("“", "”"), "rt": ("(", ")")}
 MAX_SCAN_DEPTH = 30
 _MASKED_LINK = "/cdn-cgi/l/email-protection#"
 _TEXT_FIELD_TYPES = (None, "text", "url", "email", "number", "search", "tel", "date")
-_TOGGLE = re.compile(
-    r"toggle|menu|nav|collaps|accordion|dropdown|trigger"
-)  # A checkbox that only drives CSS.
+# The names of a checkbox that only drives CSS.
+_TOGGLE = re.compile(r"toggle|menu|nav|collaps|accordion|dropdown|trigger")
 _MAX_SPAN_DEPTH = 8
 
 
@@ -43,9 +42,8 @@ class InlineWalker(ABC):
         self._out = LayoutBuilder()
         self._cited_footnotes: dict[str, str] = {}  # Their labels, by the id of the footnote.
         self._in_cell = False
-        self._scan_depth = (
-            0  # Number of ancestors that scanned their subtree. Capped to keep the walk linear.
-        )
+        # Number of ancestors that scanned their subtree. Capped to keep the walk linear.
+        self._scan_depth = 0
 
     @abstractmethod
     def _children(self, parent: LexborNode) -> None: ...
@@ -54,12 +52,10 @@ class InlineWalker(ABC):
         out = self._out
         if classes := attrs.get("class"):
             out.inline_classes.append(classes)
-        if (
-            out.runs
-            and (before := out.runs[-1][0])[-1:].isalnum()
-            and roles.is_separate_field(node, attrs, before)
-        ):
-            out.runs.append((" ", out.runs[-1][1]))
+        if runs := out.runs:
+            before, spans = runs[-1]
+            if before and before[-1].isalnum() and roles.is_separate_field(node, attrs, before):
+                runs.append((" ", spans))
         self._children(node)
 
     def _contents(self, node: LexborNode, attrs: Attributes) -> None:
@@ -117,13 +113,12 @@ class InlineWalker(ABC):
         elif label := roles.footnote_label(node, attrs, bool(out.runs) and out.runs[-1][0][-1:].isdigit()):
             self._footnote_link(label, target.partition("#")[2], attrs.get("id") or attrs.get("name") or "")
         elif attrs.get("class") == "tooltip" and not (out.runs or out.kind) and attrs.get("title"):
-            self._label(
-                attrs["title"] or ""
-            )  # In rustdoc, it warns that the example panics or does not compile.
+            # In rustdoc, it warns that the example panics or does not compile.
+            self._label(attrs["title"] or "")
         elif not roles.is_permalink(node, ends_heading=bool(out.kind and out.runs)):
-            if address := roles.unmasked(target.partition(_MASKED_LINK)[2]):
+            if _MASKED_LINK in target and (address := roles.unmasked(target.partition(_MASKED_LINK)[2])):
                 target = f"mailto:{address}"
-            self._with_span(Span(Mark.LINK, target), InlineWalker._scanned_inline, node, attrs)
+            self._with_span(Span(_LINK, target), InlineWalker._scanned_inline, node, attrs)
 
     def _footnote_link(self, label: str, target_id: str, own_id: str) -> None:
         """Add a footnote's mark, unless the link is the one that leads back from the footnote."""
@@ -134,9 +129,8 @@ class InlineWalker(ABC):
             self._footnote_starts[len(out.layout.blocks)] = self._cited_footnotes.pop(own_id)
         else:
             self._cited_footnotes[target_id] = label
-            out.add_span(
-                label, Span(Mark.FOOTNOTE, label)
-            )  # With equal spans, marks 1 and 2 would become 12.
+            # The span has the label too. With equal spans, marks 1 and 2 would become 12.
+            out.add_span(label, Span(Mark.FOOTNOTE, label))
 
     def _inline_note(self, node: LexborNode, attrs: Attributes) -> None:
         """Add a footnote that stands in its sentence, or only its mark if that is all that it has."""
@@ -273,7 +267,11 @@ class InlineWalker(ABC):
 
     def _line_break(self, node: LexborNode, attrs: Attributes) -> None:
         out = self._out
-        last = next((text for text, _ in out.runs[:-3:-1] if text == LINE_BREAK or text.strip()), "")
+        if not (runs := out.runs):
+            return
+        last = runs[-1][0]
+        if last != LINE_BREAK and len(runs) > 1 and not last.strip():
+            last = runs[-2][0]
         if last == LINE_BREAK and not out.kind:  # Two breaks in a row end a paragraph.
             out.end_block()
         else:

@@ -16,6 +16,7 @@ from webporter.extract.html.visibility import Visibility
 from webporter.extract.threads import Post, Thread, facts_as_markdown, nest_by_depth
 from webporter.text import one_line
 
+_HINTS = frozenset(hint for platform in PLATFORMS for hint in platform.hints)
 _NEXT_PAGE = "link[rel=next], a[rel=next], a.pageNav-jump--next"
 _MIN_INTRODUCTION_LENGTH = 100  # Of each paragraph. Shorter ones there are the controls of the page.
 _MAX_UNKNOWN_DATE_LENGTH = 40
@@ -35,12 +36,13 @@ class ParsedPage(NamedTuple):
 
 def find_platforms(layout: Layout, generator: str) -> list[Platform]:
     """Return the platforms that may have written the page. This is much cheaper than searching its DOM."""
-    attributes = [box.attributes for box in layout.boxes]
-    classes = {attrs["class"] or "" for attrs in attributes if "class" in attrs}
-    names = {*" ".join(classes).split(), *generator.lower().split(), *[box.tag for box in layout.boxes]}
-    names.update(
-        [(attrs["itemtype"] or "").rpartition("/")[2] for attrs in attributes if "itemtype" in attrs]
-    )
+    types = [box.attributes["itemtype"] or "" for box in layout.boxes if "itemtype" in box.attributes]
+    names = _HINTS.intersection([
+        *layout.classes.split(),
+        *generator.lower().split(),
+        *[box.tag for box in layout.boxes],
+        *[url.rpartition("/")[2] for url in types],
+    ])  # fmt: skip
     return [platform for platform in PLATFORMS if not names.isdisjoint(platform.hints)]
 
 
