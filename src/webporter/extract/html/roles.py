@@ -98,7 +98,6 @@ _CLASSES_OF_ROLE = {
 _ROLE_OF_CLASS = {name: role for role, names in _CLASSES_OF_ROLE.items() for name in names}
 _ROLE_CLASSES = frozenset(_ROLE_OF_CLASS)
 _AUTHOR_CLASSES = {"creator", "poster", "hnuser", "commenter", "user", "user-details", "fn"}
-_ROLE_WORDS = re.compile(r"c(?:opy|lipboard|odeblock)|author|user|table|grid-cols-|language-|menu|nav|footer|dropdown")
 _COPY_LABEL = re.compile(
     r"(?:cop(?:y|ied)(?: code| link| item path)?(?: to clipboard)?!?|content_copy)+", re.IGNORECASE
 )
@@ -136,11 +135,10 @@ def from_classes(classes: str, visibility: Visibility) -> Role | None:
     if not _ROLE_CLASSES.isdisjoint(names):
         return next(_ROLE_OF_CLASS[name] for name in names if name in _ROLE_OF_CLASS)
     lowered = classes.lower()
-    if not _ROLE_WORDS.search(lowered):  # Most classes get this far, and one search rules out the rest.
-        return None if _AUTHOR_CLASSES.isdisjoint(names) else Role.AUTHOR
     if "copy" in lowered or "clipboard" in lowered:
         return Role.COPY_BUTTON
-    if "author" in lowered or "username" in lowered.replace("-", "") or not _AUTHOR_CLASSES.isdisjoint(names):
+    is_username = "user" in lowered and "username" in lowered.replace("-", "")
+    if is_username or "author" in lowered or not _AUTHOR_CLASSES.isdisjoint(names):
         return Role.AUTHOR
     if "table" in lowered and any(name.endswith(("-table", "_table", "Table")) for name in names):
         return Role.TABLE
@@ -170,7 +168,7 @@ def is_large_menu(node: LexborNode) -> bool:
     """Return whether an element that is named as a menu is one, and not a wrapper or an unclosed <nav>."""
     links = node.css("a")
     # A documentation page's bar of Prev, Up and Next has few links, but they have shortcut keys.
-    if len(links) < _MIN_MENU_LINKS and (len(links) < 2 or len(node.css("a[accesskey]")) < 2):
+    if len(links) < _MIN_MENU_LINKS and sum(["accesskey" in link.attrs for link in links]) < 2:
         return False
     is_brief = len(node.text(strip=True)) < _MAX_MENU_ENTRY_LENGTH * len(links)
     return is_brief and not node.css_first("h1, main, pre")
