@@ -89,8 +89,9 @@ class Writer:
 
     def add(self, text: str, nests: Sequence[Nest] = ()) -> int:
         """Append a block inside its containers, outermost first. Return the offset of its first line."""
-        for depth, nest in enumerate(nests, 1):
+        for nest in nests:
             if nest.label and nest not in self._nests:
+                depth = nests.index(nest) + 1
                 if depth == len(nests) and not text.startswith(("```", "#", "|", "$$")):
                     return self._append(f"{nest.label} {text}", nests)
                 self._append(nest.label, nests[:depth])  # Only a paragraph can share the label's line.

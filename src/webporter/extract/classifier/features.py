@@ -9,7 +9,7 @@ import numpy as np
 
 from webporter.extract.classifier.arrays import BoxTree, Floats, Indexes, Mask, prefix_sums, to_indexes, to_mask, where
 from webporter.extract.classifier.tokens import BUCKETS, TextBatch, Tokens
-from webporter.extract.html.blocks import Block, Box, Kind, Layout, Mark
+from webporter.extract.html.blocks import Attributes, Block, Box, Kind, Layout, Mark
 from webporter.extract.html.metadata import Metadata
 
 T = TypeVar("T", bound=Hashable)
@@ -31,6 +31,7 @@ _CLASS_OF_BYTE = bytes(
     for byte in range(256)
 )
 _SENTENCE_END, _SEPARATOR = 3, 7  # Two of those classes, counted from 1.
+_RARER_NAMES = frozenset({"role", "id", "itemprop", "data-testid", "aria-hidden"})
 _BOILERPLATE_TAGS = {"aside", "dialog", "footer", "form", "header", "nav"}
 _WEIGHT_OF_LENGTH = np.maximum(np.arange(9) - 3, 0.2)  # Short words say little about the topic.
 _CJK_PUNCTUATION = [("。", ".  "), ("，", ",  "), ("、", ",  "), ("！", "!  "), ("？", "?  ")]
@@ -113,24 +114,19 @@ class Features:
         Most names recur, so each distinct one is examined only once.
         """
         names, indexes = index_distinct([
-            (box.tag, get("class"), get("id"), get("role"), get("itemprop"), get("data-testid"),
-             get("aria-hidden"))
+            (box.tag, attrs.get("class"), None if _RARER_NAMES.isdisjoint(attrs) else _rarer_names(attrs))
             for box in boxes
-            for get in [box.attributes.get]
+            for attrs in [box.attributes]
         ])  # fmt: skip
         # The "x" distinguishes a tag from the same word in a class. The gaps keep words from forming pairs.
-        texts = [
-            f"{tag}x   {classes or ''}   {anchor or ''}   {role or ''}   {itemprop or ''}   {test_id or ''}   "
-            f"{'ariahidden' if hidden == 'true' else ''}"
-            for tag, classes, anchor, role, itemprop, test_id, hidden in names
-        ]
+        texts = [f"{tag}x   {classes or ''}   {'   '.join(rarer or ())}" for tag, classes, rarer in names]
         self.box_names = Names(TextBatch(texts).names(), by_box := to_indexes(indexes))
-        self._role_of_name = [name[3] or name[0] or "" for name in names]
+        self._role_of_name = [(rarer and rarer[0]) or tag or "" for tag, _, rarer in names]
         self.roles = set(self._role_of_name)
-        self.is_boilerplate_box = to_mask([name[0] in _BOILERPLATE_TAGS for name in names])[by_box]
-        self.is_styled_box = to_mask([name[0] == "div" or name[1] is not None for name in names])[by_box]
+        self.is_boilerplate_box = to_mask([tag in _BOILERPLATE_TAGS for tag, _, _ in names])[by_box]
+        self.is_styled_box = to_mask([tag == "div" or classes is not None for tag, classes, _ in names])[by_box]
         # Boxes under the same tags and similar classes share a path.
-        _, step_of_name = index_distinct([(name[0], (name[1] or "")[:5]) for name in names])
+        _, step_of_name = index_distinct([(tag, (classes or "")[:5]) for tag, classes, _ in names])
         return _paths(self.tree, to_indexes(step_of_name)[by_box])
 
     def _word_overlap(self, prose: Floats) -> Floats:
@@ -186,6 +182,13 @@ def index_distinct(values: Iterable[T]) -> tuple[list[T], list[int]]:
     index_of: dict[T, int] = defaultdict(itertools.count().__next__)
     indexes = list(map(index_of.__getitem__, values))
     return list(index_of), indexes
+
+
+def _rarer_names(attrs: Attributes) -> tuple[str, ...]:
+    """Return a box's ARIA role, and then its other names apart from its tag and classes."""
+    get = attrs.get
+    hidden = "ariahidden" if get("aria-hidden") == "true" else ""
+    return get("role") or "", get("id") or "", get("itemprop") or "", get("data-testid") or "", hidden
 
 
 def _flat(arrays: list[Floats]) -> Floats:

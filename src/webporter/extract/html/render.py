@@ -20,6 +20,7 @@ _STARRED_MARKS = (Mark.STRONG, Mark.EMPHASIS)
 _UNESCAPED_MARKS = (Mark.CODE, Mark.MATH, Mark.FOOTNOTE)
 _PLAIN_MARKS = (Mark.CONTROL, Mark.AUTHOR)  # These have no form in Markdown.
 _CODE = Span(Mark.CODE)
+_CODE_BLOCK, _HEADING = Kind.CODE, Kind.HEADING  # Looking up a member of an enum is slow.
 _SUBSCRIPT_DIGITS = str.maketrans("0123456789", "₀₁₂₃₄₅₆₇₈₉")
 _SUBSCRIPT = re.compile(r"[\w+−=,-]{1,12}")  # Longer text in <sub> is small print, not a subscript.
 # This noncharacter stands for a space in code until other whitespace is collapsed.
@@ -33,18 +34,24 @@ def render(
     """Return the Markdown and sections of the selected blocks. With no resolver, links are plain text."""
     writer, blocks = markdown.Writer(), layout.blocks
     offsets: dict[int, int] = {}
-    code = [index for index, block in enumerate(blocks) if block.kind and block.kind is Kind.CODE]
-    numbers = {number for index in code for number in line_numbers.blocks_before(blocks, index)}
-    for index in filterfalse(numbers.__contains__, selected):
+    code = [index for index, block in enumerate(blocks) if block.kind is _CODE_BLOCK]
+    needless = {number for index in code for number in line_numbers.blocks_before(blocks, index)}
+    needless.update(index - 1 for index in code if index and _names_language(blocks[index - 1], blocks[index]))
+    for index in filterfalse(needless.__contains__, selected):
         block = blocks[index]
-        next_language = blocks[index + 1].language if index + 1 < len(blocks) else ""
-        if next_language and block.text == next_language and block.kind is Kind.TEXT:
-            continue  # It only names the language of the code below, which the fence does too.
-        for text in _render_block(block, resolver):
-            if text:
+        if not block.kind:  # Plain text is by far the most common kind.
+            if text := _render_inline(block.runs, resolver):
+                offsets[index] = writer.add(markdown.paragraph(text), block.nests)
+        else:
+            for text in filter(None, _render_block(block, resolver)):
                 offsets.setdefault(index, writer.add(text, block.nests))
     content = writer.text()
     return content, _find_sections(layout, offsets, content)
+
+
+def _names_language(label: Block, code: Block) -> bool:
+    """Return whether a block only names the language of the code below it, which the fence does too."""
+    return bool(code.language) and label.text == code.language and label.kind is Kind.TEXT
 
 
 def _find_sections(layout: Layout, offsets: Mapping[int, int], content: str) -> tuple[Section, ...]:
@@ -64,12 +71,12 @@ def _find_sections(layout: Layout, offsets: Mapping[int, int], content: str) -> 
                 title, after = option[0][:_MAX_SECTION_TITLE_LENGTH], option[1]
                 found.append(Section(title, TERM_LEVEL, start, offset_of(after)))
             continue
-        if block.kind is Kind.CODE:
+        if block.kind is _CODE_BLOCK:
             in_code += references.manual_sections(block, content, start)
         elif block.table and block.text[:1] == "-" and not block.table.header_rows:
             found += references.option_rows(content, start, offset_of(index + 1))
         # A heading inside a quotation or an admonition does not end the section around it.
-        is_heading = block.kind is Kind.HEADING and not any(nest.is_quotation for nest in block.nests)
+        is_heading = block.kind is _HEADING and not any(nest.is_quotation for nest in block.nests)
         if is_heading or block.definition_end:
             level = block.level if is_heading else TERM_LEVEL
             end = start if is_heading else offset_of(references.definition_end(layout, index))
@@ -95,9 +102,7 @@ def _find_sections(layout: Layout, offsets: Mapping[int, int], content: str) -> 
 
 
 def _render_block(block: Block, resolver: LinkResolver | None) -> list[str]:
-    """Return the Markdown blocks for one block. Only a table can give more than one."""
-    if not block.kind:  # Plain text is by far the most common kind.
-        return [markdown.paragraph(_render_inline(block.runs, resolver))]
+    """Return the Markdown blocks for a block that is not plain text. Only a table can give more than one."""
     if block.table:
         return _render_table(block.table, resolver)
     match block.kind:
@@ -139,10 +144,10 @@ def _render_table(table: Table, resolver: LinkResolver | None) -> list[str]:
 
 def _render_inline(runs: Sequence[Run], resolver: LinkResolver | None, ignored: Iterable[Mark] = ()) -> str:
     """Return the Markdown for a block's text, without the formatting of the `ignored` marks."""
-    text = runs[0][0] if len(runs) == 1 else "".join(map(run_text, runs))
+    text, has_spans = runs[0] if len(runs) == 1 else ("".join(map(run_text, runs)), any(map(run_spans, runs)))
     # A single backtick cannot form a code span, so it needs no escape.
     escape_backticks = "`" in text and (text.count("`") > 1 or any(_CODE in spans for _, spans in runs))
-    if any(map(run_spans, runs)):
+    if has_spans:
         has_asterisk = "*" in text
         text = _SpanRenderer(resolver, ignored, escape_backticks).render(runs, 0)
         if (has_asterisk or "***" in text) and _would_asterisks_merge(runs):
@@ -212,7 +217,7 @@ class _SpanRenderer:
     def _render_span(self, span: Span, runs: Sequence[Run], depth: int) -> str:
         if span.mark in _UNESCAPED_MARKS:
             text = visible("".join(map(run_text, runs))).replace(LINE_BREAK, " ")
-            if span.mark is Mark.CODE and "\n" not in text and ("  " in text or text == " "):
+            if span == _CODE and "\n" not in text and ("  " in text or text == " "):
                 inner = text.strip() or text
                 text = text.replace(inner, inner.replace(" ", _KEPT_SPACE))
         else:
