@@ -43,7 +43,7 @@ def decode_start(resource: Resource) -> str:
 
 
 def html_as_utf8(resource: Resource) -> bytes:
-    """Return an HTML body in UTF-8. Most are that already, and are returned with any invalid bytes in them."""
+    """Return an HTML body in UTF-8. Most are that already, and keep any invalid bytes for the parser."""
     encoding, body = _encoding_and_body(resource, resource.body)
     return body if encoding == "utf-8" else w3lib.to_unicode(body, encoding).encode()
 

@@ -85,7 +85,7 @@ class BoxTree:
         return np.array(chain)
 
     def widen_until(self, is_wanted: Mask) -> Indexes:
-        """Return, for each box, the smallest wanted box among itself and those around it, or else the body."""
+        """Return, for each box, the nearest wanted box around it. That may be itself, or else the body."""
         found = np.where(is_wanted, np.arange(len(is_wanted)), self.parent)
         while (further := found[found]).tobytes() != found.tobytes():  # Each round doubles the distance.
             found = further

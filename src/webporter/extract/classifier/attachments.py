@@ -31,7 +31,9 @@ def find_attached(layout: Layout, features: Features, kept: Mask) -> list[int]:
         block = blocks[index]
         if (owners := block.belongs_with) is not None:
             is_kept[index] = any(is_kept[owners.start : owners.stop])
-        elif (block.text[:1] in _NOTE_MARKS and block.runs) or (has_superscript[index] and _starts_raised(block)):
+        elif (block.text[:1] in _NOTE_MARKS and block.runs) or (
+            has_superscript[index] and _starts_raised(block)
+        ):
             before = range(max(index - _MAX_NOTE_DISTANCE, 0), index)
             is_kept[index] = any(is_kept[n] and _cites(blocks[n], block) for n in before)
         elif index + 1 < len(blocks) and is_kept[index + 1]:

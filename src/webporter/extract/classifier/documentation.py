@@ -43,9 +43,7 @@ def find_entries(layout: Layout, features: Features, kept: Mask, probability: Fl
 def _alike_entries(layout: Layout, features: Features, kept: Mask) -> Mask:
     """Return the entries in <details> whose headings have the class of several kept ones, as in rustdoc."""
     found, boxes = np.zeros(len(kept), bool), layout.boxes
-    headings = {
-        index: boxes[layout.blocks[index].box] for index in where(features.is_heading)
-    }
+    headings = {index: boxes[layout.blocks[index].box] for index in where(features.is_heading)}
     kept_classes = Counter(box.attributes.get("class") for index, box in headings.items() if kept[index])
     for box in headings.values():
         if (classes := box.attributes.get("class")) and kept_classes[classes] >= _MIN_ALIKE_ENTRIES:

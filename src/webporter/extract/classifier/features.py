@@ -7,7 +7,16 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import BoxTree, Floats, Indexes, Mask, prefix_sums, to_indexes, to_mask, where
+from webporter.extract.classifier.arrays import (
+    BoxTree,
+    Floats,
+    Indexes,
+    Mask,
+    prefix_sums,
+    to_indexes,
+    to_mask,
+    where,
+)
 from webporter.extract.classifier.tokens import BUCKETS, TextBatch, Tokens
 from webporter.extract.html.blocks import Attributes, Block, Box, Kind, Layout, Mark
 from webporter.extract.html.metadata import Metadata
@@ -124,7 +133,9 @@ class Features:
         self._role_of_name = [(rarer and rarer[0]) or tag or "" for tag, _, rarer in names]
         self.roles = set(self._role_of_name)
         self.is_boilerplate_box = to_mask([tag in _BOILERPLATE_TAGS for tag, _, _ in names])[by_box]
-        self.is_styled_box = to_mask([tag == "div" or classes is not None for tag, classes, _ in names])[by_box]
+        self.is_styled_box = to_mask([tag == "div" or classes is not None for tag, classes, _ in names])[
+            by_box
+        ]
         # Boxes under the same tags and similar classes share a path.
         _, step_of_name = index_distinct([(tag, (classes or "")[:5]) for tag, classes, _ in names])
         return _paths(self.tree, to_indexes(step_of_name)[by_box])

@@ -10,7 +10,19 @@ from msgspec.structs import replace
 from webporter.extract import markdown, sections
 from webporter.extract.document import TERM_LEVEL, Section
 from webporter.extract.html import line_numbers, references, tables
-from webporter.extract.html.blocks import LINE_BREAK, Block, Cell, Kind, Layout, Mark, Run, Span, Table, run_spans, run_text
+from webporter.extract.html.blocks import (
+    LINE_BREAK,
+    Block,
+    Cell,
+    Kind,
+    Layout,
+    Mark,
+    Run,
+    Span,
+    Table,
+    run_spans,
+    run_text,
+)
 from webporter.extract.html.links import LinkResolver
 from webporter.text import one_line, visible
 
@@ -36,7 +48,9 @@ def render(
     offsets: dict[int, int] = {}
     code = [index for index, block in enumerate(blocks) if block.kind is _CODE_BLOCK]
     needless = {number for index in code for number in line_numbers.blocks_before(blocks, index)}
-    needless.update(index - 1 for index in code if index and _names_language(blocks[index - 1], blocks[index]))
+    needless.update(
+        index - 1 for index in code if index and _names_language(blocks[index - 1], blocks[index])
+    )
     for index in filterfalse(needless.__contains__, selected):
         block = blocks[index]
         if not block.kind:  # Plain text is by far the most common kind.

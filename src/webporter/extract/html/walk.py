@@ -9,7 +9,7 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Self
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborNode
 
 from webporter.extract.html import (
     code,
@@ -30,7 +30,6 @@ from webporter.extract.markdown import Nest
 _MAX_BYLINE_LENGTH = 100
 _EXAMINED_ATTRIBUTES = frozenset({"id", "style", "hidden", "role", "data-lang", *formulas.SOURCE_ATTRIBUTES})
 _HIDDEN = Role.HIDDEN  # Looking up a member of an enum is slow.
-_TEXT_ID = LexborHTMLParser("text").body.first_child.tag_id
 _MAX_UNPAIRED_TAB_LISTS = 30  # The search for panels scans the elements around a list.
 _AUTHOR = Span(Mark.AUTHOR)
 _SPAN_OF_ROLE = {
@@ -60,7 +59,6 @@ class Walker(BlockWalker):
         self.hidden: list[LexborNode] = []
         self._options = options
         self._handlers = _HANDLERS | {"svg": Walker._drawing} if self._reads_widgets else _HANDLERS
-        self._handler_of_id: dict[int, Handler[Walker] | None] = {}  # A tag's id is quicker to get than its name.
         self._unpaired_tab_lists = 0
         self._segments = dict(options.segments)
         self._role_of_classes: dict[str | None, Role | None] = {None: None}
@@ -82,29 +80,25 @@ class Walker(BlockWalker):
 
     def _children(self, parent: LexborNode) -> None:
         """Pass each child to its handler. This is extraction's hottest loop, so it avoids calls."""
-        out = self._out
+        out, role_of_classes, handlers = self._out, self._role_of_classes, self._handlers
         following = parent.first_child
-        while following is not None:
-            node, following = following, following.next
-            if (tag_id := node.tag_id) == _TEXT_ID:
-                if (text := node.text_content) and (out.runs or not text.isspace()):
+        while (node := following) is not None:
+            following = node.next
+            if text := node.text_content:
+                if out.runs or not text.isspace():
                     out.runs.append((text, out.spans))
-                continue
-            try:
-                handler = self._handler_of_id[tag_id]
-            except KeyError:
-                handler = self._handler_of_id[tag_id] = self._handlers.get(node.tag, Walker._unknown)
-            if handler is None:
-                continue
-            attrs = node.attributes
-            if (classes := attrs.get("class")) in self._role_of_classes:
-                role = self._role_of_classes[classes]
-            else:
-                role = self._role_of_classes[classes] = roles.from_classes(classes or "", self._visibility)
-            if role is None and (len(attrs) == (classes is not None) or _EXAMINED_ATTRIBUTES.isdisjoint(attrs)):
-                handler(self, node, attrs)
-            else:
-                self._examine(node, attrs, role, handler)
+            elif handler := handlers.get(node.tag, _UNKNOWN):
+                if not (attrs := node.attributes):
+                    handler(self, node, attrs)
+                    continue
+                classes = attrs.get("class")
+                if classes not in role_of_classes:
+                    role_of_classes[classes] = roles.from_classes(classes or "", self._visibility)
+                role = role_of_classes[classes]
+                if role is not None or not _EXAMINED_ATTRIBUTES.isdisjoint(attrs):
+                    self._examine(node, attrs, role, handler)
+                else:
+                    handler(self, node, attrs)
 
     def _examine(
         self, node: LexborNode, attrs: Attributes, role: Role | None, handler: Handler[Self]
@@ -273,6 +267,7 @@ _BLOCK_TAGS = [
     "address", "article", "aside", "center", "div", "details", "dl", "fieldset", "figcaption",
     "figure", "form", "hgroup", "hr", "legend", "main", "p", "search", "section", "caption", "tr",
 ]  # fmt: skip
+_UNKNOWN: Handler[Walker] = Walker._unknown
 _HANDLERS: dict[str | None, Handler[Walker] | None] = {
     **dict.fromkeys([*NON_TEXT_TAGS, "-comment", "-text", None]),  # These are skipped.
     **dict.fromkeys(_BLOCK_TAGS, Walker._block),
