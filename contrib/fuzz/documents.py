@@ -12,6 +12,8 @@ from webporter.extract import image, office, pdf  # noqa: F401 - To instrument t
 from webporter.extract.document import Mode, Options, Resource
 from webporter.extract.formats import convert
 from webporter.extract.ocr import layout
+from webporter.views import table
+from webporter.workers import site_jobs
 
 from support import invariants, office_files, pages, pdfs, scans
 
@@ -35,6 +37,7 @@ FRAGMENTS = [
 MARKDOWN = [
     "needle\n---\ntitle: a\n---\n# One {#one}\n\nA needle.\n\nTwo\n===\n\n```py\n# no\n```\n## `f(x)` ##\n",
     "-v\n<a id='v'></a>\n### 1.2 -v, --verbose\n| a | b |\n| --- | --- |\n| -v | 重试 |\n> ~~~\n> x\n> ~~~\n",
+    "b\n[a](<b c> 't') ![d](e_(f)) [g][h] <https://a.test/i> `[j](k)`\n\n[h]: /l#m\n",
     "क\n# [क](a)**\u200d** ب`\u200c`\n- snake_case camelCase\n1. ```\n   x\r\n\r\n",
 ]
 PDF_PAGES = [
@@ -44,8 +47,21 @@ PDF_PAGES = [
         "BT /Helvetica 9 Tf 0 1 -1 0 99 99 Tm (1 Title) Tj 0 -12 Td [(a) -900 (b)] TJ 3 Tc (c-) ' ET\n",
         pdfs.IMAGE,
     ],
+    [part for y in (72, 86, 100, 114) for part in pdfs.row("Name", "1.5", "a b", y=y)],
+    [
+        *(part for y in (80, 100) for part in pdfs.row("a", "2", y=y)),
+        *(pdfs.rule(70, y, 270, y) for y in (66, 86, 106)),
+        *(pdfs.rule(x, 66, x, 106) for x in (70, 170, 270)),
+    ],
+    [
+        pdfs.text("x = y", size=10),
+        pdfs.text("2", x=95, y=68, size=6),
+        pdfs.text("2 A footnote.", y=740, size=7),
+    ],
 ]
+FIELDS = ["/FT/Tx/T(name)/V(Ann)", "/FT/Btn/T(agrees)/V/Yes/AS/Yes"]
 BOOKMARKS = [pdfs.Bookmark("Title", 1, [pdfs.Bookmark("if a", 1)]), pdfs.Bookmark("Index", 1)]
+PDF_FILE = pdfs.pdf(*PDF_PAGES[:3], info={"CreationDate": "D:20200102"}, bookmarks=BOOKMARKS, fields=FIELDS)
 PACKAGES = [
     office_files.word(office_files.heading("A", 1), office_files.table({"a": 2}, {"b": 1, "c": 1})),
     office_files.word(office_files.paragraph("x = 1", "Consolas"), office_files.link("b")),
@@ -67,6 +83,10 @@ def check(content_type: str, body: bytes, words: str = "title") -> None:
     if document:
         invariants.check_document(document)
         invariants.check_views(document, 1 + choice % 300 + len(document.content) // 50, words)
+        table.render(document, table.ViewRequest(500, view="links", base_url=pages.URL))
+        if choice % 4 == 0:  # This is slow, so most inputs skip it.
+            site_jobs.AnalyzePage(document, pages.URL, pages.URL, with_hints=True).run()
+            site_jobs.DescribeLinks(document, pages.URL, pages.URL).run()
 
 
 def html(data: bytes) -> None:
@@ -89,11 +109,15 @@ def file(data: bytes) -> None:
     check("application/octet-stream", data)
 
 
-def office_parts(data: bytes) -> None:
-    """Names and contents in turn, which get a sound archive."""
+def zipped(data: bytes) -> bytes:
+    """Return a sound archive from names and contents in turn."""
     fields = data.decode(errors="replace").split("\0")
     parts = {name: part for name, part in zip(fields[::2], fields[1::2], strict=False) if name}
-    file(office_files.zipped(parts))
+    return office_files.zipped(parts)
+
+
+def office_parts(data: bytes) -> None:
+    file(zipped(data))
 
 
 def open_document(name: str) -> bytes:
@@ -119,7 +143,7 @@ TARGETS = {
     "html": (html, [page.encode() for part in FRAGMENTS for page in (part, pages.article(part))]),
     "markdown": (markdown, [text.encode() for text in MARKDOWN]),
     "pdf-pages": (drawn_pages, ["".join(page).encode() for page in PDF_PAGES]),
-    "pdf-file": (file, [pdfs.pdf(*PDF_PAGES, info={"CreationDate": "D:20200102"}, bookmarks=BOOKMARKS)]),
+    "pdf-file": (file, [PDF_FILE]),
     "office-parts": (
         office_parts,
         ["\0".join(f"{name}\0{part}" for name, part in each.items()).encode() for each in PACKAGES],

@@ -7,6 +7,7 @@ A target stops at its first failure, and leaves that input among the findings. T
 """
 
 import argparse
+import hashlib
 import multiprocessing
 import os
 import sys
@@ -17,13 +18,16 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 sys.path.append(str(Path(__file__).parents[2] / "tests"))
 
 import atheris
+import mutation
 
 with atheris.instrument_imports(include=["webporter"], enable_loader_override=False):
     import data
     import documents
+    import hub
     import protocols
+    import replies
 
-TARGETS = data.TARGETS | documents.TARGETS | protocols.TARGETS
+TARGETS = data.TARGETS | documents.TARGETS | replies.TARGETS | hub.TARGETS | protocols.TARGETS
 LONGEST_INPUT = 4096
 SECONDS_AN_INPUT = 10
 
@@ -33,16 +37,27 @@ def fuzz(name: str, seconds: int, corpus: Path, findings: Path) -> None:
     check, seeds = TARGETS[name]
     for number, seed in enumerate(seeds):
         (corpus / str(number)).write_bytes(seed)
+
+    def check_and_keep(body: bytes) -> None:
+        # libFuzzer keeps an input that hangs. It would keep this one at exit, which a forked process skips.
+        try:
+            check(body)
+        except Exception:
+            (findings / f"{name}-crash-{hashlib.sha256(body).hexdigest()[:16]}").write_bytes(body)
+            raise
+
     flags = {
         "max_total_time": seconds,
         "max_len": max(LONGEST_INPUT, *map(len, seeds)),
+        "len_control": 100,  # A custom mutator would turn off the preference for short inputs.
         "timeout": SECONDS_AN_INPUT,
         "artifact_prefix": findings / f"{name}-",
         "verbosity": 0,
         "print_funcs": 0,
         "print_final_stats": 1,
     }
-    atheris.Setup([name, str(corpus), *(f"-{flag}={value}" for flag, value in flags.items())], check)
+    arguments = [name, str(corpus), *(f"-{flag}={value}" for flag, value in flags.items())]
+    atheris.Setup(arguments, check_and_keep, custom_mutator=mutation.mutate)
     atheris.Fuzz()
 
 
