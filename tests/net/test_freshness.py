@@ -21,6 +21,7 @@ LIFETIMES = {
     "invalid-max-age": ({"Cache-Control": "max-age=-1"}, 0),
     "shared-caches-only": ({"Cache-Control": "s-maxage=600, max-age=60"}, 60),
     "held-by-a-cdn": ({"Cache-Control": "max-age=60", "Age": "45"}, 15),
+    "age-with-a-control-character": ({"Cache-Control": "max-age=60", "Age": "45\x1d"}, 15),
     "held-too-long": ({"Cache-Control": "max-age=60", "Age": "90"}, 0),
     "no-cache": ({"Cache-Control": "max-age=60, no-cache"}, 0),
     "no-cache-for-a-header": ({"Cache-Control": 'no-cache="Set-Cookie, no-store", max-age=60'}, 60),

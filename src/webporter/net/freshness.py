@@ -60,4 +60,4 @@ def http_date(text: str) -> float | None:
 
 
 def _seconds(text: str) -> float:
-    return float(text) if text.strip().isdecimal() else 0
+    return float(digits) if (digits := text.strip()).isdecimal() else 0

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from itertools import pairwise
 
 from ada_url import join_url
 from msgspec import Struct
@@ -82,7 +83,7 @@ class DescribeLinks(Job[Hints], frozen=True):
 
     def _mentions(self) -> Iterator[tuple[str, str]]:
         lines = [line for line in self.document.content.split("\n") if line.strip()]
-        for line, following in zip(lines, [*lines[1:], ""], strict=True):
+        for line, following in pairwise([*lines, ""]):
             if "](" in line and len(text := link_syntax.without_targets(line)) < 2 * _CONTEXT:
                 description = "" if "](" in following or following.startswith("#") else following[:_CONTEXT]
                 for link in link_syntax.links_in(line, self.url).lines.split("\n"):
