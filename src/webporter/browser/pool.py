@@ -19,7 +19,7 @@ MOST_BROWSERS = 2  # Each shows one page at a time, and the second is only for a
 IDLE_SECONDS = 60
 PRINT_SECONDS = 60
 
-INSTALL_COMMAND = "apt install chromium-headless-shell bubblewrap"
+_INSTALL_COMMAND = "apt install chromium-headless-shell bubblewrap"
 _PROGRAMS = (
     "chromium-headless-shell", "chrome-headless-shell", "chromium", "google-chrome", "google-chrome-stable",
     "chromium-browser",
@@ -44,7 +44,7 @@ class BrowserPool:
             if path := shutil.which(program):
                 return os.path.realpath(path)
         if self._setting == "auto":
-            raise Unavailable(f"no browser is installed; install Chromium, as with `{INSTALL_COMMAND}`")
+            raise Unavailable(f"no browser is installed; install Chromium, as with `{_INSTALL_COMMAND}`")
         raise Unavailable(f"the browser setting names {self._setting}, which is not a program; correct it")
 
     async def run(self, work: Callable[[BrowserProcess], Awaitable[T]], session: str, patience: float) -> T:

@@ -6,6 +6,7 @@ import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -14,8 +15,8 @@ from webporter.errors import ExtractFailed, TooLarge
 
 OPEN_SECONDS = 10
 MOST_REQUESTS = 500
-SCREENSHOT_WIDTH, SCREENSHOT_HEIGHT = 1280, 900
 
+_WIDTH, _SCREENSHOT_HEIGHT = 1280, 900
 _WINDOW_HEIGHT = 10_000  # Sections that load when they scroll into view then load at once.
 _UNSEEN_SCALE = 0.1  # Painting that window at its full size would take 50 MB. The page cannot tell.
 _MOST_SCROLLS = 5
@@ -210,12 +211,12 @@ class Tab:
                     await self._call("Runtime.evaluate", expression="0")
                     return
             self._send("Runtime.terminateExecution")
-        # The browser does not report a tab's end if the process that started the tab has died too.
+        # A tab ends without a report if the process that started it dies. Too little time is left to retry.
         raise ExtractFailed("the browser's tab stopped answering; try again, or try another source")
 
     async def _screenshot(self) -> bytes:
         await self._evaluate("scrollTo({top: 0, behavior: 'instant'})")
-        self._resize(SCREENSHOT_HEIGHT, scale=1)
+        self._resize(_SCREENSHOT_HEIGHT, scale=1)
         # The page lays itself out again for the smaller window, for which its clock has to run.
         self._send("Emulation.setVirtualTimePolicy", policy="advance")
         return base64.b64decode((await self._call("Page.captureScreenshot", optimizeForSpeed=True))["data"])
@@ -276,7 +277,7 @@ class Tab:
         )
 
     def _resize(self, height: int, scale: float) -> None:
-        size = {"width": SCREENSHOT_WIDTH, "height": height, "scale": scale}
+        size = {"width": _WIDTH, "height": height, "scale": scale}
         self._send("Emulation.setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=False)
 
     async def _call(self, method: str, /, **params: object) -> Json:
@@ -317,5 +318,6 @@ async def open_tab(browser: BrowserProcess, network: Network) -> AsyncIterator[T
         await browser.call("Target.disposeBrowserContext", **context)
 
 
+@cache
 def _script(name: str) -> str:
     return Path(__file__).with_name(name).read_text(encoding="utf-8")

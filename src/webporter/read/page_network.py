@@ -30,10 +30,10 @@ MOST_AT_ONCE = 8
 _ASSETS = {"Script", "Stylesheet"}
 _DATA = {"XHR", "Fetch", "EventSource", "Document"}
 _NEEDED = _ASSETS | _DATA  # Without one of these, the page may lack text.
-_ONLY_FOR_SCREENSHOTS = {"Image", "Font"}
-_WORKER_SCRIPT = "Other"
+_WANTED = _NEEDED | {"Other"}  # That is the kind of a worker's script.
+_WANTED_FOR_SCREENSHOT = _WANTED | {"Image", "Font"}
 # Not Cookie or Authorization: a script must not log in, or answer a bot check.
-_REQUEST_HEADERS = ("Origin", "Referer", "X-Requested-With")
+_REQUEST_HEADERS = ("Accept", "Origin", "Referer", "X-Requested-With")
 _REPLY_HEADERS = (
     "Content-Type", "Location", "Link", "X-Content-Type-Options", "Cross-Origin-Resource-Policy",
     "Access-Control-Allow-Origin", "Access-Control-Allow-Credentials", "Access-Control-Expose-Headers",
@@ -97,10 +97,9 @@ class PageNetwork:
     async def answer(self, asked: TabRequest) -> Reply | None:
         if asked.is_navigation:
             return self._navigate(asked)
-        is_wanted = asked.kind in _NEEDED or asked.kind == _WORKER_SCRIPT
         if asked.method == "OPTIONS" and "access-control-request-method" in asked.headers:
             return _allow_preflight(asked.headers)
-        if not (is_wanted or (self.loads_images and asked.kind in _ONLY_FOR_SCREENSHOTS)):
+        if asked.kind not in (_WANTED_FOR_SCREENSHOT if self.loads_images else _WANTED):
             return None
         if asked.method != "GET":
             self._record(Gap.NOT_GET, asked)
@@ -161,7 +160,7 @@ class PageNetwork:
         page, url = self.page.request, urls.parse(asked.url)
         # A script chooses the URL and reads the reply, so only the page's own origin gets its credentials.
         is_own = url.origin == asked.headers.get("origin", self._origin) == self._origin
-        given = {name: asked.headers.get(name.lower(), "") for name in ("Accept", *_REQUEST_HEADERS)}
+        given = {name: asked.headers.get(name.lower(), "") for name in _REQUEST_HEADERS}
         headers = {
             name: value for name, value in given.items() if value and value.isascii() and value.isprintable()
         }
