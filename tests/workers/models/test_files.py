@@ -1,11 +1,13 @@
 """Downloads with the hub's real library, from a stand-in for the hub on loopback."""
 
 import asyncio
+import re
 from dataclasses import replace
 
 import pytest
 from aiohttp import web
 
+from webporter.config.settings import Settings
 from webporter.errors import Unavailable
 from webporter.net.proxy import Bypass, Proxy
 from webporter.workers.models import files
@@ -19,13 +21,13 @@ COMMIT = "a" * 40
 
 @pytest.fixture
 async def hub(aiohttp_server, monkeypatch):
-    """Serves the model lab/small. It answers only while `is_open` is set."""
+    """Serves every model but lab/none. It answers only while `is_open` is set."""
 
     async def answer(request):
         hub.requests.append(request)
         await hub.is_open.wait()
         name = request.path.rpartition("/")[2]
-        if "lab/small" not in request.path:
+        if "lab/none" in request.path:
             return web.Response(status=404, headers={"X-Error-Code": "RepoNotFound"})
         if "/tree/" in request.path:
             return web.json_response(
@@ -61,6 +63,14 @@ async def test_a_download_outlives_its_caller_and_happens_once(hub, tmp_path):
     hub.requests.clear()
     assert len(await files_of("lab/small", tmp_path).get(print)) == 2
     assert not hub.requests
+
+
+@recordings.needs_extra
+async def test_the_default_embedding_model_is_downloaded_at_one_commit(hub, tmp_path):
+    hub.is_open.set()
+    await files_of(Settings().semantic_model, tmp_path).get(print)
+    [revision] = {found for one in hub.requests for found in re.findall(r"/(?:tree|resolve)/(\w+)", one.path)}
+    assert len(revision) == len(COMMIT)
 
 
 @recordings.needs_extra

@@ -10,15 +10,18 @@ import threading
 from huggingface_hub import hf_hub_download, list_repo_files
 
 _LONGEST_CAUSE = 300
+# The commits that webporter was measured with. Any other model is downloaded at its latest revision.
+_REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
 
 
 def main(name: str, folder: str, files: list[str]) -> None:
     threading.Thread(target=_end_with_the_daemon, daemon=True).start()
+    revision = _REVISIONS.get(name)
     try:
         # `snapshot_download` would report success without the hub, if an earlier attempt left any file.
-        for file in list_repo_files(name):
+        for file in list_repo_files(name, revision=revision):
             if file in files:
-                hf_hub_download(name, file, local_dir=folder)
+                hf_hub_download(name, file, revision=revision, local_dir=folder)
     except Exception as error:  # Each version of the library raises the errors of another HTTP client.
         print(str(error.__cause__ or error)[:_LONGEST_CAUSE])
         sys.exit(1)
