@@ -111,33 +111,23 @@ def test_the_sandbox_in_force_is_named(cli, monkeypatch, name):
     assert troubles(run) == expected
 
 
-AUDIO = {
-    "no-extra": (False, "lab/model", "install 'webporter[audio]'"),
-    "not-downloaded": (True, "lab/model", "will be downloaded"),
-    "wrong-folder": (True, "/dev", "has no model.bin"),
+MODELS = {
+    "no-audio-extra": ("audio", False, "lab/model", "install 'webporter[audio]'"),
+    "speech-not-downloaded": ("audio", True, "lab/model", "will be downloaded"),
+    "wrong-speech-folder": ("audio", True, "/dev", "has no model.bin"),
+    "embedding-turned-off": ("semantic", True, "none", "semantic_model is none"),
+    "no-semantic-extra": ("semantic", False, "lab/model", "install 'webporter[semantic]'"),
+    "embedding-not-downloaded": ("semantic", True, "lab/model", "will be downloaded"),
+    "wrong-embedding-folder": ("semantic", True, "/dev", "has no onnx/model_quantized.onnx"),
 }
 
 
-@pytest.mark.parametrize(("is_installed", "model", "words"), AUDIO.values(), ids=list(AUDIO))
-def test_the_state_of_audio_is_named(cli, monkeypatch, is_installed, model, words):
-    monkeypatch.setattr("webporter.workers.models.speech_jobs.is_installed", lambda: is_installed)
-    monkeypatch.setenv("WEBPORTER_AUDIO_MODEL", model)
-    assert words in messages(cli("doctor", "--json"), "audio")
-
-
-SEMANTIC = {
-    "turned-off": (True, "none", "semantic_model is none"),
-    "no-extra": (False, "lab/model", "install 'webporter[semantic]'"),
-    "not-downloaded": (True, "lab/model", "will be downloaded"),
-    "wrong-folder": (True, "/dev", "has no onnx/model_quantized.onnx"),
-}
-
-
-@pytest.mark.parametrize(("is_installed", "model", "words"), SEMANTIC.values(), ids=list(SEMANTIC))
-def test_the_state_of_the_embedding_model_is_named(cli, monkeypatch, is_installed, model, words):
-    monkeypatch.setattr("webporter.workers.models.embedding_jobs.is_installed", lambda: is_installed)
-    monkeypatch.setenv("WEBPORTER_SEMANTIC_MODEL", model)
-    assert words in messages(cli("doctor", "--json"), "semantic")
+@pytest.mark.parametrize(("extra", "is_installed", "model", "words"), MODELS.values(), ids=list(MODELS))
+def test_the_state_of_a_model_is_named(cli, monkeypatch, extra, is_installed, model, words):
+    jobs = {"audio": "speech_jobs", "semantic": "embedding_jobs"}[extra]
+    monkeypatch.setattr(f"webporter.workers.models.{jobs}.is_installed", lambda: is_installed)
+    monkeypatch.setenv(f"WEBPORTER_{extra.upper()}_MODEL", model)
+    assert words in messages(cli("doctor", "--json"), extra)
 
 
 OCR = {

@@ -38,6 +38,7 @@ from webporter.search.backends.managed import ManagedBackend
 from webporter.search.backends.searxng import SearxngClient, without_credentials
 from webporter.workers import sandbox, tesseract
 from webporter.workers.models import embedding_jobs, speech_jobs
+from webporter.workers.models.files import ModelFiles
 
 _NO_DOCKER = "no container runtime can be used; for SearXNG, start Docker or Podman, or set searxng_url"
 _LONGEST_PROBE_SECONDS = 45  # A client gives up on the daemon not long after this.
@@ -159,12 +160,8 @@ async def _check_ocr(settings: Settings) -> list[Finding]:
 def _check_audio(settings: Settings, paths: Paths) -> list[Finding]:
     if not speech_jobs.is_installed():
         return [Finding("audio", "warning", f"speech cannot be transcribed; {_advice_to_add('audio')}")]
-    try:
-        files = transcriber.model_files(make_model_store(settings, paths), settings.audio_model).find()
-    except Error as error:
-        return [Finding("audio", "warning", error.message)]
-    state = "is here" if files else "will be downloaded for the first recording"
-    return [Finding("audio", "ok", f"the speech model {settings.audio_model} {state}")]
+    files = transcriber.model_files(make_model_store(settings, paths), settings.audio_model)
+    return [_check_model("audio", "speech", files, "for the first recording")]
 
 
 def _check_semantic(settings: Settings, paths: Paths) -> list[Finding]:
@@ -173,12 +170,16 @@ def _check_semantic(settings: Settings, paths: Paths) -> list[Finding]:
     if not embedding_jobs.is_installed():
         message = f"passages are ranked by their words only; to rank by meaning, {_advice_to_add('semantic')}"
         return [Finding("semantic", "warning", message)]
+    files = embedder.embedding_files(make_model_store(settings, paths), name)
+    return [_check_model("semantic", "embedding", files, "on first use; the log says if that fails")]
+
+
+def _check_model(check: str, kind: str, files: ModelFiles, when_downloaded: str) -> Finding:
     try:
-        files = embedder.embedding_files(make_model_store(settings, paths), name).find()
+        state = "is here" if files.find() else f"will be downloaded {when_downloaded}"
     except Error as error:
-        return [Finding("semantic", "warning", error.message)]
-    state = "is here" if files else "will be downloaded on first use; the log says if that fails"
-    return [Finding("semantic", "ok", f"the embedding model {name} {state}")]
+        return Finding(check, "warning", error.message)
+    return Finding(check, "ok", f"the {kind} model {files.name} {state}")
 
 
 def _check_site_headers(settings: Settings) -> list[Finding]:
