@@ -11,7 +11,7 @@ from webporter.config.settings import Settings
 from webporter.container.async_docker import AsyncDocker
 from webporter.container.spec import SETTINGS_TEMPLATE, ContainerConfig
 from webporter.container.supervisor import Supervisor
-from webporter.daemon.search_setup import make_container_config
+from webporter.daemon.backends import make_container_config
 from webporter.errors import Unavailable
 
 from support.certificates import saved

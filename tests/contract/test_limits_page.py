@@ -79,7 +79,7 @@ SOURCES = {
         "net.robots:_PARSED_BYTES net.robots:LARGEST_FILE"
     ),
     "Time that a page waits for one of the usual workers": "workers.pool:_SPARE_AFTER_SECONDS",
-    "A worker's memory": "workers.pool:MEMORY_LIMIT",
+    "A worker's memory": "workers.server_process:MEMORY_LIMIT",
     "Nesting of HTML": "extract.html.parsing:MAX_DEPTH",
     "Size of one response header, and number of headers": (
         "net.transport:_LONGEST_HEADER net.transport:_MOST_HEADERS"
@@ -145,7 +145,7 @@ SOURCES = {
     "Frames or redirects that a result names": ("extract.html.redirects:_MAX_DESTINATIONS"),
     "Waiting searches": "search.queue:MOST_WAITING",
     "SearXNG's reply": "search.backends.searxng:_LONGEST_REPLY",
-    "Hits in a reply, and characters in a snippet": "search.results:_MOST_HITS search.results:_LONGEST_TEXT",
+    "Hits in a reply, and characters in a snippet": "search.replies:_MOST_HITS search.replies:_LONGEST_TEXT",
     "Time to read a hit, and size of its passages": "read.service:HIT_SECONDS read.service:_HIT_CHARACTERS",
     "Pulling the image": "container.supervisor:PULL_SECONDS",
     "Cached lists of an instance's engines, and their lifetime": (
@@ -254,7 +254,7 @@ SOURCES = {
     ),
     "Kinds of removed characters that `text_altered` names": "extract.plain_text:_MOST_CHARACTERS_NAMED",
     "Queries for one search, and engines in each query after the first": (
-        "search.service:MOST_QUERIES search.engines:_MOST_IN_RETRY"
+        "search.engines:MOST_QUERIES search.engines:_MOST_IN_RETRY"
     ),
     "Searches in which an engine alone may find nothing, and its first rest after that": (
         "search.health:_EMPTY_SEARCHES_FORGIVEN search.health:_EMPTY_REST"
@@ -280,7 +280,7 @@ SOURCES = {
         "read.memory_cache:UNSTORED_BYTES read.memory_cache:UNSTORED_SECONDS"
     ),
     "Time that a search spends on new pages, and on checking its hits": (
-        "sites.search:DISCOVERY_SECONDS sites.search:CHECK_SECONDS"
+        "sites:DISCOVERY_SECONDS sites:CHECK_SECONDS"
     ),
     "The part of a question that is used": "ranking.terms:_LONGEST_QUERY ranking.terms:_MOST_WORDS",
     "Known pages of a site, and the text that describes them": (
@@ -295,7 +295,7 @@ SOURCES = {
     "The part of a page that is cut into passages": "views.standalone:_MOST_CHARACTERS",
     "`Crawl-delay`": "sites.fetcher:_LONGEST_DELAY",
     "One run of `site index`, and its failed pages in a row": (
-        "sites.indexing:LONGEST_RUN_SECONDS sites.indexing:_MOST_FAILURES_IN_A_ROW"
+        "sites:LONGEST_RUN_SECONDS sites.indexing:_MOST_FAILURES_IN_A_ROW"
     ),
     "Pages whose passages `history` ranks, their text, and the time for it": (
         "read.history:_RANKED_PAGES read.history:_RANKED_CHARACTERS read.history:RANKING_SECONDS"

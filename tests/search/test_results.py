@@ -3,7 +3,8 @@ import pytest
 
 from webporter.ranking.relevance import QueryTerms
 from webporter.results import Hit
-from webporter.search.results import Reply, rank
+from webporter.search.replies import Reply
+from webporter.search.results import rank
 
 from support.fake_searxng import reply
 

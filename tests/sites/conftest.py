@@ -7,7 +7,7 @@ from aiohttp import web
 from webporter import params
 from webporter.access import Budget, RequestAccess
 from webporter.concurrency import no_progress
-from webporter.daemon.app import make_site_service
+from webporter.daemon.searches import make_site_service
 from webporter.net import urls
 
 from support.reader import make_reader

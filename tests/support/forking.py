@@ -21,7 +21,7 @@ _CONTEXT.set_forkserver_preload(
         "webporter.cli.commands",
         "webporter.daemon.main",
         "webporter.daemon.serving",
-        "webporter.daemon.app",
+        "webporter.daemon.searches",
         "webporter.gateways.mcp.server",  # A daemon imports this when the first MCP client attaches.
     ]
 )

@@ -66,14 +66,15 @@ def run_without_daemon(operation: "Callable[[BackendSelector], Awaitable[object]
     import msgspec
 
     from webporter.config.loader import Startup
-    from webporter.daemon import network, search_setup
+    from webporter.daemon import network
+    from webporter.daemon.backends import make_backends
 
     paths = Paths()
     settings = Startup.read(paths).settings
 
     async def run() -> object:
         async with AsyncExitStack() as stack:
-            backends = search_setup.make_backends(stack, settings, paths, network.tls_context(settings))
+            backends = make_backends(stack, settings, paths, network.tls_context(settings))
             return await operation(backends)
 
     return msgspec.to_builtins(asyncio.run(run()))

@@ -2,13 +2,15 @@
 
 import asyncio
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 from webporter.browser.pool import BrowserPool
 from webporter.client.paths import Paths
 from webporter.config.loader import Startup
 from webporter.config.settings import Settings
+from webporter.daemon.backends import start_backends
+from webporter.daemon.lazy import Lazy
 from webporter.daemon.methods import mcp
 from webporter.daemon.methods.admin import AdminMethods
 from webporter.daemon.methods.agent import AgentMethods
@@ -17,13 +19,11 @@ from webporter.daemon.methods.hub import HubMethods
 from webporter.daemon.methods.sessions import SessionMethods
 from webporter.daemon.methods.sites import SiteMethods
 from webporter.daemon.network import make_client, make_model_store, tls_context
-from webporter.daemon.search_setup import start_search
 from webporter.daemon.session_sockets import SessionSockets
 from webporter.net.client import GuardedClient
 from webporter.read.convert import ConvertService
 from webporter.read.download import Downloader
 from webporter.read.embedder import Embedder, embedding_files
-from webporter.read.history import History
 from webporter.read.ocr import Ocr
 from webporter.read.rendering import RenderedSource, RenderingCache
 from webporter.read.service import ReadService
@@ -31,21 +31,20 @@ from webporter.read.sources import SOURCES
 from webporter.read.transcriber import Transcriber, model_files
 from webporter.rpc.messages import ClientConnection, Method
 from webporter.search.backends.base import BackendSelector
+from webporter.search.queue import SearchQueue
 from webporter.sessions.registry import SessionRegistry
 from webporter.sessions.storage import SessionLimits, SessionStorage
-from webporter.sites.discovery import Limits
-from webporter.sites.fetcher import Fetcher
-from webporter.sites.semantic import SemanticIndex
-from webporter.sites.service import SiteService
 from webporter.store.database import Database
 from webporter.store.pages import PageStore
-from webporter.store.sites import SiteStore
 from webporter.workers.models import embedding_jobs
 from webporter.workers.pool import WorkerPool
 
+if TYPE_CHECKING:
+    from webporter.daemon.searches import Searches
+    from webporter.hub.service import Hub
 
-@dataclass(frozen=True, slots=True)
-class App:
+
+class App(NamedTuple):
     """What the server needs of a daemon whose parts have been built."""
 
     table: dict[str, Method]
@@ -68,9 +67,8 @@ async def assemble(
     database = await Database.open(paths.cache, int(settings.cache_max_bytes))
     stack.push_async_callback(database.close)
 
-    search = await start_search(stack, settings, paths, tls, database)
-
-    client = make_client(stack, settings, tls, search.backends.configured.urls)
+    backends = await start_backends(stack, settings, paths, tls)
+    client = make_client(stack, settings, tls, backends.configured.urls)
     browsers = BrowserPool(settings.browser, settings.user_agent)
     stack.push_async_callback(browsers.close)
     speech = Transcriber(model_files(make_model_store(settings, paths), settings.audio_model))
@@ -84,25 +82,31 @@ async def assemble(
         policy=settings.url_policy, max_searches=settings.max_searches, max_reads=settings.max_reads
     )
     registry = SessionRegistry(limits, storage)
-    sites = make_site_service(stack, settings, reader, embedder)
-    agent = AgentMethods(
-        registry, search.service, reader, History(database, client, workers), sites, settings.max_chars
+    queue = SearchQueue(
+        slots=settings.search_concurrency,
+        per_minute=settings.search_rate,
+        burst=settings.search_burst,
+        timeout=settings.queue_timeout,
     )
+    searches: Lazy[Searches] = Lazy("webporter.daemon.searches", stack, startup, backends, queue, reader)
+    web, _, sites, history = await searches.get()
+    agent = AgentMethods(registry, web, reader, history, sites, settings.max_chars)
     sockets = SessionSockets(folder, agent.sandbox_table, settings.mcp_max_chars)
     stack.push_async_callback(sockets.drain, 0)
     for session in await registry.restore():
         await sockets.reopen(session.name)
 
-    table = agent.table | SessionMethods(registry, sockets).table | SiteMethods(registry, sites).table
+    table = agent.table | SessionMethods(registry, sockets).table | SiteMethods(registry, searches).table
     ocr, size_limits = reader.cache.ocr, reader.cache.downloader.size_limits
     converter = ConvertService(workers, ocr, speech, size_limits, settings.read_timeout, settings.max_chars)
     table |= ConvertMethods(converter).table
-    table |= HubMethods(startup, registry, reader.cache.downloader, converter, browsers, stack).table
-    table["mcp.attach"] = mcp.method(agent.sandbox_table, settings.mcp_max_chars)
-    admin = AdminMethods(
-        startup, search.backends, search.checker, search.queue, database, agent.counters, stopping, table
+    hub: Lazy[Hub] = Lazy(
+        "webporter.daemon.hub", stack, startup, reader.cache.downloader, converter, browsers
     )
-    return App(table | admin.table, registry, sockets, search.backends)
+    table |= HubMethods(registry, hub).table
+    table["mcp.attach"] = mcp.method(agent.sandbox_table, settings.mcp_max_chars)
+    admin = AdminMethods(startup, backends, searches, queue, database, agent.counters, stopping, table)
+    return App(table | admin.table, registry, sockets, backends)
 
 
 def make_embedder(stack: AsyncExitStack, settings: Settings, paths: Paths) -> Embedder | None:
@@ -136,16 +140,3 @@ def make_read_service(
         store, sources, downloader, workers, Ocr(workers, settings.ocr_languages), speech, timeout, browsers
     )
     return ReadService(client, cache, workers, timeout, settings.read_ttl, settings.max_chars, embedder)
-
-
-def make_site_service(
-    stack: AsyncExitStack, settings: Settings, reader: ReadService, embedder: Embedder | None = None
-) -> SiteService:
-    store, semantic = SiteStore(reader.cache.store.database), None
-    if embedder:
-        semantic = SemanticIndex(store, embedder)
-        stack.push_async_callback(semantic.close)
-        semantic.update()  # An earlier daemon may have left work.
-    fetcher = Fetcher(reader.client, reader.cache, settings.host_concurrency)
-    limits = Limits(settings.site_fetches, settings.site_ttl, settings.read_ttl)
-    return SiteService(store, fetcher, limits, semantic)

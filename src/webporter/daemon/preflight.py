@@ -13,8 +13,8 @@ from webporter.workers import jobs
 _MODULES = (
     "cli.instance",
     "daemon.main",
-    "daemon.app",
     "daemon.serving",
+    "daemon.searches",
     "gateways.mcp.server",
     "container.docker",
 )

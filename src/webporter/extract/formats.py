@@ -8,7 +8,6 @@ The fork server does, and a module must not import anything later: a sandboxed w
 import codecs
 import re
 from collections.abc import Container, Set
-from fnmatch import fnmatchcase
 from functools import partial
 from importlib import import_module
 from typing import Literal, NamedTuple
@@ -195,7 +194,11 @@ def size_limit_by_signature(first_bytes: bytes) -> SizeLimit:
 
 def _by_media_type(content_type: str) -> Format | None:
     essence = media_types.essence(content_type)
-    return next((row for row in FORMATS if any(fnmatchcase(essence, one) for one in row.media_types)), None)
+    return next((row for row in FORMATS if any(_matches(essence, one) for one in row.media_types)), None)
+
+
+def _matches(essence: str, media_type: str) -> bool:
+    return essence.startswith(media_type[:-1]) if media_type.endswith("*") else essence == media_type
 
 
 def _by_signature(start: bytes) -> Format | None:

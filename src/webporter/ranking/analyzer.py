@@ -7,7 +7,6 @@ import re
 import threading
 import unicodedata
 from collections.abc import Callable
-from functools import cache
 
 import Stemmer
 
@@ -18,6 +17,7 @@ _MARKS = "".join(mark for mark in map(chr, range(0x300, 0x3100)) if unicodedata.
 LETTER = rf"[^\W{UNSPACED}]"
 # A word in a script that has spaces. A single letter keeps its sign, as in C++ and C#.
 WORD = re.compile(rf"[A-Za-z](?:\+\+|#(?![A-Za-z]))|{LETTER}+(?:[{_MARKS}]+{LETTER}*)*")
+_UNSPACED_RUN_OR_WORD = re.compile(rf"((?:[{UNSPACED}](?<=[\w{_MARKS}]))+)|({WORD.pattern})")
 _PART_BOUNDARY = re.compile(r"_+|(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENT = re.compile(r"[\u0300-\u036f\u0591-\u05bd\u064b-\u065f]")  # With Hebrew and Arabic vowel points.
 _ACCENTED_LATIN = re.compile(r"[\u00c0-\u024f\u1e00-\u1eff]")
@@ -57,16 +57,10 @@ class _PerThread(threading.local):
 _per_thread = _PerThread()
 
 
-@cache
-def _unspaced_run_or_word() -> re.Pattern[str]:
-    """Compile the pattern on first use. That takes milliseconds, which every start would otherwise pay."""
-    return re.compile(rf"((?:[{UNSPACED}](?<=[\w{_MARKS}]))+)|({WORD.pattern})")
-
-
 def words(text: str) -> list[str]:
     """Return the words as written. In a script without spaces, each pair of characters counts as a word."""
     found: list[str] = []
-    for run, word in _unspaced_run_or_word().findall(text):
+    for run, word in _UNSPACED_RUN_OR_WORD.findall(text):
         found += character_pairs(unicodedata.normalize("NFC", run)) if run else [word]
     return found
 

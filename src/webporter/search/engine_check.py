@@ -12,17 +12,11 @@ from webporter.concurrency import Progress
 from webporter.errors import SearchFailed, Unavailable
 from webporter.results import EngineReport, Probe
 from webporter.search.backends.base import BackendSelector, Failover, Instance
-from webporter.search.engines import EngineSelector, Selection, web_engines
+from webporter.search.engines import PROBES, EngineSelector, Selection, web_engines
 from webporter.search.health import EngineKey, HealthTracker, relevance_of
 from webporter.search.queue import SearchQueue, Turns
 from webporter.search.service import ask_engines
 
-# A title, an API and a question, because some engines do well on short queries and badly on longer ones.
-PROBES = (
-    "Binary search",
-    "python asyncio TaskGroup cancellation",
-    "why does git rebase cause merge conflicts",
-)
 _GOOD_RELEVANCE = 0.4
 
 # How one engine did on one probe: the relevance of its hits, the reason why it failed, or None for no hits.

@@ -11,6 +11,15 @@ from webporter import params
 from webporter.errors import InvalidParams
 from webporter.validation import suggest
 
+MOST_QUERIES = 3  # For one search: to the default engines, to the reserves, and to the instance's others.
+# The queries that check the engines: a title, an API and a question, because some engines do well on short
+# queries and badly on longer ones.
+PROBES = (
+    "Binary search",
+    "python asyncio TaskGroup cancellation",
+    "why does git rebase cause merge conflicts",
+)
+
 _REFERENCE_WORKS = {"wikipedia", "wikidata"}
 # SearXNG asks these only if the query fits their own pattern, such as `10 usd in eur`.
 _CONVERTERS = {

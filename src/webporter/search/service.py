@@ -23,13 +23,13 @@ from webporter.results import Found, Hit, Notice, WarningKind
 from webporter.search import query
 from webporter.search.backends.base import BackendSelector, Failover, Instance, Throttled
 from webporter.search.cache import SearchCache
-from webporter.search.engines import EngineSelector, Selection, is_converter, web_engines
+from webporter.search.engines import MOST_QUERIES, EngineSelector, Selection, is_converter, web_engines
 from webporter.search.health import HealthTracker
 from webporter.search.queue import SearchQueue, Turns
-from webporter.search.results import Reply, Unfiltered, apply_filters, rank, with_warning
+from webporter.search.replies import Reply
+from webporter.search.results import Unfiltered, apply_filters, rank, with_warning
 from webporter.text import one_line
 
-MOST_QUERIES = 3  # For one search: to the default engines, to the reserves, and to the instance's others.
 _LONGEST_USUAL_QUERY = 499  # Some engines skip a longer one.
 _SKIPPED = "gave no answer"
 # The failures that an untrusted certificate causes. Only one of them says so.

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from urllib.parse import unquote
 
-from webporter.search.results import without_trackers
+from webporter.search.replies import without_trackers
 from webporter.store.index import has_secret
 
 _LONGEST_URL = 1000

@@ -8,12 +8,11 @@ from dataclasses import dataclass
 from webporter.concurrency import Progress
 from webporter.errors import BudgetSpent, Unavailable
 from webporter.results import Notice, WarningKind
-from webporter.sites import discovery
+from webporter.sites import LONGEST_RUN_SECONDS, discovery
 from webporter.sites.crawl import Crawl
 from webporter.store.database import CacheFailed
 from webporter.store.sites import KEPT_SHARE, KnownPage
 
-LONGEST_RUN_SECONDS = 6 * 3600
 _READERS = 2  # More would occupy the workers that ordinary reads need.
 _PROGRESS_SECONDS = 0.2
 # Each save has a fixed cost, while other writes wait for a large one.

@@ -13,14 +13,13 @@ from webporter.net import urls
 from webporter.ranking import passages
 from webporter.ranking.passages import MOST_PASSAGES, Question, Ranked
 from webporter.results import Hit, Notice, WarningKind, timestamp
+from webporter.sites import CHECK_SECONDS, DISCOVERY_SECONDS
 from webporter.sites.crawl import Crawl, analysis_of
 from webporter.sites.discovery import RETRY_SECONDS, Discovery, Limits
 from webporter.sites.semantic import SemanticRanking
 from webporter.store.database import CacheFailed
 from webporter.store.pages import PageKey, Snapshot
 
-DISCOVERY_SECONDS = 20  # A search then answers from what it has.
-CHECK_SECONDS = 5
 _MOST_ROUNDS = 3  # A hit that has changed changes the ranking, which may bring up other hits to check.
 _GOOD_COVERAGE = 0.75  # With such a hit, a search reads no page that nothing points it to.
 

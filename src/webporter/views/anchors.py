@@ -10,6 +10,7 @@ from webporter.views.base import ViewOptions, Warnings
 _GITHUB_PREFIX = "user-content-"  # GitHub adds this to ids, but not to the links that point at them.
 # GitHub writes L3-L9, or L3C1-L9C5 with columns, and GitLab L3-9.
 LINE_RANGE = re.compile(r"L([1-9]\d{0,8})(?:C\d+)?(?:-L?([1-9]\d{0,8})(?:C\d+)?)?")
+PATH_SEPARATOR = re.compile(r"(?<=\s)[>›](?=\s)")  # Between the headings of a path to a section.
 # A file of a diff on GitHub or GitLab, or of a gist, and then some of its lines.
 _LINES_OF_FILE = re.compile(r"^(diff-[0-9a-f]{64}|[0-9a-f]{40}|file-.{1,200}?)(?:-?[LR]\d+|_\d+){1,2}$")
 

@@ -5,20 +5,18 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 from webporter.errors import InvalidParams
-from webporter.extract.data import json_pointer
+from webporter.extract.data import json_pointer, keys
+from webporter.extract.data.keys import Node
 from webporter.extract.document import Document, Section
 from webporter.results import WarningKind
 from webporter.text import one_line
 from webporter.views import anchors, paging, titles
 from webporter.views.base import ViewOptions, Warnings
 from webporter.views.passages import Passage
-
-if TYPE_CHECKING:
-    from webporter.extract.data.keys import Node
 
 MOST_KEYS = 5000  # That an outline lists directly under its top.
 DEEPEST = 30  # Deeper values are reached only by a pointer.
@@ -39,7 +37,7 @@ _DOTTED_STEP = re.compile(r"""\[?["']([^"']+)["']\]?|([^.\[\]]+)""")
 class Place(NamedTuple):
     """A value, and the keys that lead to it from the top of the file."""
 
-    node: "Node"
+    node: Node
     keys: tuple[str, ...] = ()
 
     @property
@@ -83,8 +81,6 @@ def locate(document: Document, options: ViewOptions) -> tuple[Place, Warnings]:
 
 
 def top_of(document: Document) -> Place:
-    from webporter.extract.data import keys  # The daemon imports the views, and has no use for a parser.
-
     return Place(keys.root(document.content, "json" if document.syntax == "json" else "yaml"))
 
 
@@ -98,7 +94,7 @@ def _at_pointer(place: Place, pointer: str) -> Place:
     return place
 
 
-def _with_slashes(parent: "Node", steps: list[str]) -> "Node | None":
+def _with_slashes(parent: Node, steps: list[str]) -> Node | None:
     """Return the value with the longest key that several steps spell. The escape `~1` is easy to forget."""
     rest = "/".join([*steps, ""])
     spelled = (child for child in parent.children() if rest.startswith(f"{child.key}/"))
@@ -161,7 +157,7 @@ def _no_such_key(parent: Place, key: str) -> InvalidParams:
     return InvalidParams(problem, parameter="section")
 
 
-def _shape(node: "Node") -> str:
+def _shape(node: Node) -> str:
     if node.kind == "scalar":
         return "a single value"
     size = sum(1 for _ in node.children())
@@ -249,7 +245,7 @@ def _split(content: str, place: Place, start: int, end: int, smallest: int, size
         yield from _pieces(content, place, start, end, size)
 
 
-def _run_passages(content: str, parent: Place, run: list["Node"], start: int, size: int) -> Iterator[Passage]:
+def _run_passages(content: str, parent: Place, run: list[Node], start: int, size: int) -> Iterator[Passage]:
     """Entries show their own keys, so they are labelled with their parent. Items need their first index."""
     if len(run) > 1 and parent.node.kind == "object":
         return _pieces(content, parent, start, run[-1].end, size)

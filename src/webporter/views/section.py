@@ -15,7 +15,6 @@ from webporter.views.base import View, ViewOptions, Warnings
 
 # A backslash is markup only as Markdown's escape. It stays in `\copy` and in `\?`.
 _MARKUP = re.compile(r"^#+|[`*\"“”¶]|\(\)|\\(?=[_*`<>\[\]|#])|(?<=\S)\\(?=\W)")
-_PATH_SEPARATOR = re.compile(r"(?<=\s)[>›](?=\s)")
 _VERSION = re.compile(r"v?(\d+(?:\.\d+)+(?:[-+.]?[a-z][\w.]*)?)", re.IGNORECASE)
 _LONGEST_NAME = 600
 _MOST_STEPS = 10  # Of a path.
@@ -49,10 +48,6 @@ def narrow(document: Document, options: ViewOptions) -> tuple[Section | None, Wa
     return _choose(document, options) if options.section else anchors.narrow(document, options)
 
 
-def is_path(name: str) -> bool:
-    return bool(_PATH_SEPARATOR.search(name))
-
-
 def matching(document: Document, name: str) -> list[Section]:
     """Return the sections that a name or a path can mean, the likeliest first.
 
@@ -64,7 +59,7 @@ def matching(document: Document, name: str) -> list[Section]:
     sections = sorted(document.sections, key=lambda section: not section.is_heading)
     if document.engine == "openapi" and (found := operations.matching(document, name)):
         return found
-    first, *steps = (step.strip() for step in _PATH_SEPARATOR.split(name, _MOST_STEPS - 1))
+    first, *steps = (step.strip() for step in anchors.PATH_SEPARATOR.split(name, _MOST_STEPS - 1))
     if steps and (found := _with_title(sections, name, _folded)):  # A title may have the separator in it.
         return found
     if not (found := _best_matches(document, sections, first)):

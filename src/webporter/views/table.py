@@ -1,17 +1,20 @@
 """The table of views, and the choice among them.
 
 To add a view, write a module with a `render` function, add its field to `params.Reading`, and add a row here.
+The rows only name their functions, so that the daemon does not import the views that run in workers.
 """
 
 import re
 import sys
 from collections.abc import Callable
+from functools import cache
+from pkgutil import resolve_name
 from typing import NamedTuple, Self
 
 from webporter import params
 from webporter.errors import InvalidParams
 from webporter.extract.document import Document
-from webporter.views import anchors, find, links, outline, paging, section
+from webporter.views import anchors
 from webporter.views.base import View, ViewOptions
 
 FIND_CHARS = 6000  # The most that `find` returns, unless the caller gives `max_chars`.
@@ -24,7 +27,7 @@ class ViewType(NamedTuple):
 
     # The view applies when this field of `params.Read` is set. With None, the URL's fragment decides.
     parameter: str | None
-    render: Callable[[Document, ViewOptions], View]
+    function: str  # As `module:name`, in this package.
     needs_worker: bool  # Its cost grows with the document, so it must not run on the event loop.
     takes_offset: bool = True
     combines_with: tuple[str, ...] = ()  # The parameters of later rows that it takes too.
@@ -32,13 +35,15 @@ class ViewType(NamedTuple):
 
 # A read gets the first view whose parameter it sets.
 VIEWS = {
-    "links": ViewType("list_links", links.render, needs_worker=True, combines_with=("find", "section")),
-    "outline": ViewType("outline", outline.render, needs_worker=True, combines_with=("section",)),
-    "find": ViewType("find", find.render, needs_worker=True, takes_offset=False, combines_with=("section",)),
-    "section": ViewType("section", section.render, needs_worker=True),
-    "value": ViewType(None, section.render_value, needs_worker=True),
-    "lines": ViewType(None, paging.render, needs_worker=True),
-    "paging": ViewType(None, paging.render, needs_worker=False),
+    "links": ViewType("list_links", "links:render", needs_worker=True, combines_with=("find", "section")),
+    "outline": ViewType("outline", "outline:render", needs_worker=True, combines_with=("section",)),
+    "find": ViewType(
+        "find", "find:render", needs_worker=True, takes_offset=False, combines_with=("section",)
+    ),
+    "section": ViewType("section", "section:render", needs_worker=True),
+    "value": ViewType(None, "section:render_value", needs_worker=True),
+    "lines": ViewType(None, "paging:render", needs_worker=True),
+    "paging": ViewType(None, "paging:render", needs_worker=False),
 }
 
 
@@ -78,7 +83,8 @@ class ViewRequest(ViewOptions, frozen=True):
     def anchor(self) -> str:
         """The id of the section that the request names, by `section` or by the URL's fragment, or ""."""
         if self.section:
-            return self.section if self.section.startswith("#") and not section.is_path(self.section) else ""
+            is_id = self.section.startswith("#") and not anchors.PATH_SEPARATOR.search(self.section)
+            return self.section if is_id else ""
         return self.fragment and anchors.id_in(self.fragment)
 
 
@@ -95,4 +101,13 @@ def default_size(request: params.Reading, max_chars_setting: int) -> int:
 
 def render(document: Document, request: ViewRequest) -> View:
     """Return the requested view of a document. Raise InvalidParams if the document has no such part."""
-    return VIEWS[request.view].render(document, request)
+    return load(request.view)(document, request)
+
+
+@cache
+def load(view: str) -> Callable[[Document, ViewOptions], View]:
+    """Import a view, and return its function."""
+    function: Callable[[Document, ViewOptions], View] = resolve_name(
+        f"webporter.views.{VIEWS[view].function}"
+    )
+    return function

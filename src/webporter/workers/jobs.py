@@ -1,4 +1,7 @@
-"""The jobs that workers run. The fork server imports this module and calls `preload`."""
+"""The jobs that workers run. The fork server imports this module and calls `preload`.
+
+The daemon imports it too. So a job imports a large module only when it runs, and `preload` has loaded that.
+"""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -8,10 +11,8 @@ from webporter.extract.apis import replies
 from webporter.extract.document import Document, Options, Pointer, Resource
 from webporter.extract.ocr import layout, scans
 from webporter.results import Image
-from webporter.views import find
+from webporter.views import table
 from webporter.views.base import View
-from webporter.views.table import ViewRequest, render
-from webporter.workers import site_jobs  # noqa: F401 (The fork server runs the jobs that are imported.)
 from webporter.workers.messages import Job
 
 
@@ -58,7 +59,7 @@ class ExtractOrFindDescription(Job[Document | Pointer], frozen=True):
         return formats.may_be_binary(self.resource)
 
     def run(self) -> Document | Pointer:
-        from webporter.extract.data import consoles  # The fork server has loaded it, and the daemon must not.
+        from webporter.extract.data import consoles
 
         if formats.detect(self.resource) is formats.TEXT and (
             found := consoles.reference_in_file(self.resource)
@@ -82,11 +83,11 @@ class RenderView(Job[View], frozen=True):
     """Selects the part of a document that a read asks for."""
 
     document: Document
-    request: ViewRequest
+    request: table.ViewRequest
     result_type = View
 
     def run(self) -> View:
-        return render(self.document, self.request)
+        return table.render(self.document, self.request)
 
 
 class FindPassages(Job[list[str]], frozen=True):
@@ -99,6 +100,8 @@ class FindPassages(Job[list[str]], frozen=True):
     result_type = list[str]
 
     def run(self) -> list[str]:
+        from webporter.views import find
+
         found = find.excerpts(self.document, self.query, self.max_chars, similarities=self.similarities)
         return [excerpt.text for excerpt in found]
 
@@ -112,6 +115,8 @@ class ShortlistPassages(Job[list[str]], frozen=True):
     result_type = list[str]
 
     def run(self) -> list[str]:
+        from webporter.views import find
+
         return find.shortlist(self.document, self.query, self.max_chars)
 
 
@@ -127,7 +132,7 @@ class RenderPage(Job[scans.Bitmap], frozen=True):
         return True
 
     def run(self) -> scans.Bitmap:
-        from webporter.extract import image  # The fork server has loaded it, and the daemon must not.
+        from webporter.extract import image
 
         return image.for_ocr(self.body, self.number)
 
@@ -170,11 +175,13 @@ class ScaleImage(Job[Image], frozen=True):
 
 
 def preload() -> None:
-    """Load the text formats and the model, which all workers then share."""
+    """Load the text formats, the model, the views and the jobs for sites, which all workers then share."""
     for row in formats.FORMATS:
         if not row.signatures:
             import_module(row.module)
-    import_module("webporter.extract.data.keys")  # The views import it only when they run.
+    for view in table.VIEWS:
+        table.load(view)
+    import_module("webporter.workers.site_jobs")
 
 
 def preload_binary_formats() -> None:

@@ -12,7 +12,7 @@ from subprocess import PIPE
 
 from webporter.errors import ExtractFailed, UnsupportedType
 from webporter.extract.ocr.scans import Bitmap
-from webporter.workers import server_process
+from webporter.workers.server_process import MEMORY_LIMIT, minimal_environment
 
 INSTALL_ADVICE = "install tesseract, such as with `apt install tesseract-ocr`"
 
@@ -78,14 +78,6 @@ def _confined_command() -> tuple[list[str], dict[str, str]]:
     data = {name: os.environ[name] for name in ("TESSDATA_PREFIX",) if name in os.environ}
     beside = [str(program.parent.parent / folder) for folder in _BESIDE_PROGRAM]
     readable = os.pathsep.join([str(program), *_SYSTEM_LIBRARIES, *beside, *data.values()])
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        _LAUNCHER,
-        str(server_process.MEMORY_LIMIT),
-        readable,
-        str(program),
-    ]
+    command = [sys.executable, "-P", "-m", _LAUNCHER, str(MEMORY_LIMIT), readable, str(program)]
     # Its threads cost more time than they save, and pages are read side by side anyway.
-    return command, server_process.minimal_environment() | data | {"OMP_THREAD_LIMIT": "1"}
+    return command, minimal_environment() | data | {"OMP_THREAD_LIMIT": "1"}

@@ -8,8 +8,8 @@ from ddgs.engines import ENGINES
 
 from webporter.client.paths import Paths
 from webporter.config import loader
+from webporter.daemon.backends import make_backends
 from webporter.daemon.network import tls_context
-from webporter.daemon.search_setup import make_backends
 from webporter.errors import SearchFailed
 
 from support.certificates import saved, serving

@@ -5,6 +5,7 @@ import os
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -13,24 +14,26 @@ from webporter.config.loader import Startup
 from webporter.config.settings import Settings
 from webporter.container.supervisor import PULL_SECONDS
 from webporter.daemon.doctor import diagnose
+from webporter.daemon.lazy import Lazy
 from webporter.daemon.methods.hub import LONGEST_CALL_SECONDS
 from webporter.read.service import HIT_SECONDS
 from webporter.rpc import openrpc
 from webporter.rpc.messages import Caller, Method
 from webporter.search.backends.base import BackendSelector
-from webporter.search.engine_check import PROBES, EngineChecker
+from webporter.search.engines import MOST_QUERIES, PROBES
 from webporter.search.queue import SearchQueue
-from webporter.search.service import MOST_QUERIES
-from webporter.sites.indexing import LONGEST_RUN_SECONDS
-from webporter.sites.search import CHECK_SECONDS, DISCOVERY_SECONDS
+from webporter.sites import CHECK_SECONDS, DISCOVERY_SECONDS, LONGEST_RUN_SECONDS
 from webporter.store.database import CacheFailed, Database
+
+if TYPE_CHECKING:
+    from webporter.daemon.searches import Searches
 
 
 @dataclass
 class AdminMethods:
     startup: Startup
     backends: BackendSelector
-    engine_checker: EngineChecker
+    searches: Lazy["Searches"]
     queue: SearchQueue
     database: Database
     counters: results.Counters
@@ -112,9 +115,10 @@ class AdminMethods:
 
     async def engines(self, request: params.Engines, caller: Caller) -> results.EngineReport:
         """Describe each engine's health, or probe the engines and suggest a setting."""
+        checker = (await self.searches.get()).engine_checker
         if request.check:
-            return await self.engine_checker.check(caller.session, caller.progress)
-        return await self.engine_checker.report(caller.session, caller.progress)
+            return await checker.check(caller.session, caller.progress)
+        return await checker.report(caller.session, caller.progress)
 
     async def acquire_lease(self, request: params.AcquireLease, caller: Caller) -> results.Lease:
         """Start SearXNG, and keep it running until the lease is released, expires or loses its connection."""

@@ -1,20 +1,24 @@
 """The methods that index, list and remove sites."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from webporter import params, results
+from webporter.daemon.lazy import Lazy
 from webporter.errors import InvalidParams
 from webporter.net import urls
 from webporter.rpc.messages import Caller, Method
 from webporter.sessions.registry import SessionRegistry
 from webporter.sessions.session import Session
-from webporter.sites.service import SiteService
+
+if TYPE_CHECKING:
+    from webporter.daemon.searches import Searches
 
 
 @dataclass
 class SiteMethods:
     sessions: SessionRegistry
-    sites: SiteService
+    searches: Lazy["Searches"]
 
     def __post_init__(self) -> None:
         self.table = {
@@ -29,16 +33,18 @@ class SiteMethods:
         session.read_access(url.href).check_host(url.host)
         session.check_provenance(url.href, is_supervised=False)
         with session.while_open():
-            return await self.sites.index(url, request.max_pages, session.read_access, caller.progress)
+            sites = (await self.searches.get()).sites
+            return await sites.index(url, request.max_pages, session.read_access, caller.progress)
 
     async def list(self, request: params.Params, caller: Caller) -> results.SiteList:
         """Describe each indexed site."""
         self._session(caller)
-        return results.SiteList(await self.sites.indexed())
+        return results.SiteList(await (await self.searches.get()).sites.indexed())
 
     async def remove(self, request: params.RemoveSite, caller: Caller) -> results.RemovedSite:
         """Remove a site and its pages from the cache."""
-        return await self.sites.remove(urls.parse_typed(request.url), self._session(caller).read_access)
+        session, url = self._session(caller), urls.parse_typed(request.url)
+        return await (await self.searches.get()).sites.remove(url, session.read_access)
 
     def _session(self, caller: Caller) -> Session:
         session = self.sessions.use(caller.session, is_connection=caller.session == caller.connection.name)

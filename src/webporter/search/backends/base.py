@@ -11,7 +11,7 @@ from webporter.errors import EnginesBlocked, Error, InvalidParams, SearchFailed,
 from webporter.net.proxy import Proxy
 from webporter.results import Notice, StopOutcome, WarningKind
 from webporter.search.engines import Catalogue
-from webporter.search.results import Reply
+from webporter.search.replies import Reply
 
 _BRIEF_PAUSE_SECONDS = 10
 

@@ -16,7 +16,7 @@ from webporter.container.leases import Leases
 from webporter.errors import Unavailable
 from webporter.search.backends.base import BackendStatus, Instance, Route
 from webporter.search.engines import Catalogue, Engine
-from webporter.search.results import Reply, Result
+from webporter.search.replies import Reply, Result
 
 NOT_INSTALLED = "the embedded backend needs ddgs; install webporter again, as `webporter[embedded]`"
 

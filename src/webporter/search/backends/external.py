@@ -11,7 +11,7 @@ from webporter.errors import SearchFailed
 from webporter.search.backends.base import BackendStatus, Instance, Throttled
 from webporter.search.backends.searxng import SearxngClient, throttled_error, without_credentials
 from webporter.search.engines import Catalogue
-from webporter.search.results import Reply
+from webporter.search.replies import Reply
 
 _HEALTH_CHECK_SECONDS = 2
 _COOL_DOWN_SECONDS = 60

@@ -12,7 +12,7 @@ from webporter.errors import Unavailable
 from webporter.search.backends.base import BackendStatus, Instance
 from webporter.search.backends.searxng import SearxngClient, TimedOut, Unreachable
 from webporter.search.engines import Catalogue
-from webporter.search.results import Reply
+from webporter.search.replies import Reply
 
 T = TypeVar("T")
 

@@ -24,7 +24,7 @@ from webporter.net.certificates import TlsContext
 from webporter.net.resolver import AiohttpResolver
 from webporter.search.backends.base import Route, Throttled
 from webporter.search.engines import Catalogue
-from webporter.search.results import Reply
+from webporter.search.replies import Reply
 from webporter.text import one_line
 
 T = TypeVar("T")

@@ -1,7 +1,6 @@
-"""Builds the parts of the search from the settings."""
+"""Builds the search backends from the settings."""
 
 from contextlib import AsyncExitStack
-from dataclasses import dataclass
 from functools import cache, partial
 
 from webporter.client.paths import Paths
@@ -19,60 +18,17 @@ from webporter.search.backends.base import BackendSelector, Route
 from webporter.search.backends.external import ExternalBackend
 from webporter.search.backends.managed import ManagedBackend
 from webporter.search.backends.searxng import SearxngClient
-from webporter.search.cache import SearchCache
-from webporter.search.engine_check import EngineChecker
-from webporter.search.engines import EngineSelector
-from webporter.search.health import HealthTracker
-from webporter.search.health_file import HealthFile
-from webporter.search.queue import SearchQueue
-from webporter.search.service import SearchService
-from webporter.store.database import Database
-from webporter.store.searches import Searches
-
-# The default engines at the time of the cache's first format. Its keys include them.
-_FIRST_DEFAULT_ENGINES = ("google cse", "duckduckgo web", "brave", "yandex", "mwmbl", "wikipedia")
 
 
-@dataclass(frozen=True, slots=True)
-class SearchParts:
-    """The parts of the search that the daemon's methods use."""
-
-    service: SearchService
-    backends: BackendSelector
-    queue: SearchQueue
-    checker: EngineChecker
-
-
-async def start_search(
-    stack: AsyncExitStack, settings: Settings, paths: Paths, tls: TlsContext, database: Database
-) -> SearchParts:
-    """Build the search, and start its supervisor. Closing `stack` stops the container."""
+async def start_backends(
+    stack: AsyncExitStack, settings: Settings, paths: Paths, tls: TlsContext
+) -> BackendSelector:
+    """Build the backends, and start the supervisor. Closing `stack` stops the container."""
     backends = make_backends(stack, settings, paths, tls)
     if supervisor := backends.configured.supervisor:
         stack.push_async_callback(supervisor.close)
         await supervisor.open()
-    queue = SearchQueue(
-        slots=settings.search_concurrency,
-        per_minute=settings.search_rate,
-        burst=settings.search_burst,
-        timeout=settings.queue_timeout,
-    )
-    engines, health = EngineSelector(settings.engines, settings.reserve_engines), HealthTracker()
-    health_file = HealthFile(f"{paths.data}/engine_health.json", health)
-    await health_file.open()
-    stack.push_async_callback(health_file.close)
-    origin = settings.searxng_image if supervisor else " ".join(backends.configured.urls())
-    searcher = SearchService(
-        backends, engines, health, queue, _make_cache(settings, database, origin), settings.relevance_floor
-    )
-    return SearchParts(searcher, backends, queue, EngineChecker(backends, engines, health, queue))
-
-
-def _make_cache(settings: Settings, database: Database, origin: str) -> SearchCache:
-    """Build a cache that serves only results of these engines from `origin`, the instances or image."""
-    scope = [origin, *settings.engines]
-    earlier = [[origin, *_FIRST_DEFAULT_ENGINES]] if settings.engines == Settings().engines else []
-    return SearchCache(Searches(database, settings.search_ttl), scope, caseless_scopes=[scope, *earlier])
+    return backends
 
 
 def make_backends(
