@@ -19,6 +19,7 @@ _FEWEST_PITCHES = 6
 _PITCH_TOLERANCE = 0.04
 _EVEN_SHARE = 0.6  # In a monospaced font, at least this share of the pitches are within the tolerance.
 _WIDEST_CODE = 300
+_MOST_PIXELS = 1 << 31  # Tesseract counts in 32 bits, so a larger number is not a position.
 
 
 class PageText(Struct, frozen=True):
@@ -73,8 +74,8 @@ def _words(tsv: str) -> Iterator[Word]:
     for record in tsv.split("\n"):
         with suppress(ValueError):  # The header, and the last line.
             _, _, block, paragraph, line, _, left, top, width, height, confidence, text = record.split("\t")
-            if text := one_line(text):
-                box = int(left), int(top), int(width), int(height)
+            box = int(left), int(top), int(width), int(height)
+            if (text := one_line(text)) and max(map(abs, box)) < _MOST_PIXELS:
                 yield Word((int(block), int(paragraph)), int(line), *box, float(confidence), text)
 
 
