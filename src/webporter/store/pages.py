@@ -3,6 +3,7 @@
 import asyncio
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -69,7 +70,8 @@ _LATEST_WITH_DOCUMENTS = f"""
             json_extract(value, '$[3]')
         FROM json_each(?)
     )
-    SELECT place, {_COLUMNS}, {", ".join(StoredDocument._fields[:-1])}, iif(wants_links, links, '')
+    SELECT place, {_COLUMNS}, options, has_link_urls, format, revision, title,
+        CAST(content AS BLOB), details, iif(wants_links, links, '')
     FROM wanted CROSS JOIN snapshots CROSS JOIN documents
     WHERE snapshots.rowid = (
         SELECT rowid FROM snapshots WHERE url = wanted_url AND variant = wanted_variant {_LATEST_FIRST}
@@ -116,7 +118,10 @@ class PageStore:
         """Return the latest snapshot and its document, if both exist and the page is small."""
         row = await self._lookups.row(*key, options, with_links)
         if row and (snapshot := _snapshot(row[: len(_FIELDS)])):
-            return snapshot, StoredDocument._make(row[len(_FIELDS) :])
+            *first, content, details, links = row[len(_FIELDS) :]
+            # Decoded here and not on SQLite's thread, the text is still in the CPU's cache when it is used.
+            with suppress(UnicodeDecodeError):
+                return snapshot, StoredDocument._make((*first, content.decode(), details, links))
         return None
 
     async def get(self, snapshot_id: str) -> Snapshot | None:
