@@ -107,7 +107,7 @@ class RequestAccess:
         """Raise `DomainRefused` if the request may not reach `host`."""
         if self.is_closed():
             raise DomainRefused(closed_message(self.session), session=self.session)
-        if not self.domains.allows(host):
+        if self.domains and not self.domains.allows(host):
             raise DomainRefused(
                 f"the domain lists exclude {host} for session {self.session!r}; use another source",
                 session=self.session,

@@ -1,6 +1,7 @@
 """Pages in memory are never served once the file says otherwise."""
 
 import pytest
+from msgspec.structs import replace
 
 from webporter.errors import InvalidParams
 from webporter.extract import formats
@@ -61,7 +62,7 @@ async def test_memory_is_bounded(make_read, site, monkeypatch):
     monkeypatch.setattr(
         PageStore,
         "latest_if_small",
-        lambda store, key, *rest: lookups.append(key.url) or latest(store, key, *rest),
+        lambda store, key, *rest, **named: lookups.append(key.url) or latest(store, key, *rest, **named),
     )
     for path in ("/a", "/c", "/huge", "/b"):
         await read(urls[path])
@@ -86,14 +87,24 @@ async def test_a_page_that_was_read_without_its_menus_still_has_them(read, site,
         assert (page.cached, "/menu" in page.content) == (True, wants_list)
 
 
+async def test_a_page_that_is_loaded_only_for_its_text_gives_the_same_result(read, site, monkeypatch):
+    monkeypatch.setattr(memory_cache, "REMEMBERED_MISSES", 0)
+    head = "<html lang='de'><meta name='author' content='Ada'><meta name='date' content='2020-01-02'>"
+    url = site.add("/a", head + article("<h2 id='ü'>Größe</h2><p>Eins\u200b.</p>"))
+    fetched, stored = await read(url), await read(url)
+    assert (fetched.author, fetched.language) == ("Ada", "de")
+    assert stored == replace(fetched, cached=True, cache_state="hit")
+    assert (await read(f"{url}#ü")).content.startswith("## Größe")
+
+
 async def test_memory_does_not_take_a_page_that_was_replaced_during_its_lookup(read, site, monkeypatch):
     await read(url := site.add("/a", "Old", "text/plain"))
     site.add("/a", "New", "text/plain")
     look_up = PageStore.latest_if_small
 
-    async def overtaken(store, *key):
+    async def overtaken(store, *key, **named):
         monkeypatch.setattr(PageStore, "latest_if_small", look_up)
-        found = await look_up(store, *key)
+        found = await look_up(store, *key, **named)
         await read(url, fresh=True)
         return found
 

@@ -102,15 +102,18 @@ def writing_to(file: str | None) -> Iterator[None]:
         stopping.join(_FLUSH_SECONDS)
 
 
+_quoted = lru_cache(256)(json.dumps)
+
+
 def log_request(connection: str, request: Request, outcome: object, seconds: float) -> None:
     """Log a finished request. Paths, queries and error messages may hold secrets, so they are left out."""
-    session = json.dumps(request.session or connection)
+    session = _quoted(request.session or connection)
     result = outcome.kind if isinstance(outcome, Error) else "ok"
     line = f"method={request.name} session={session} outcome={result} ms={round(seconds * 1000)}"
     if isinstance(request.params, params.Read):
         with suppress(Error):
             line += f" origin={urls.parse_typed(request.params.url).origin[:300]}"
-    if isinstance(outcome, Page | Found):
+    if isinstance(outcome, (Page, Found)):
         line += " cached=true" if outcome.cached else " cached=false"
     level = logging.DEBUG if request.method and request.method.is_quiet else logging.INFO
     if log.isEnabledFor(level):

@@ -49,7 +49,7 @@ class Policy:
                 setting="allow_networks",
             )
         if url.literal:
-            self.admit(url, [url.literal])
+            self._check_address(url, url.literal)
         if url.port not in self.ports:
             raise UnsafeUrl(self._port_refusal(url.port), setting="allow_ports")
 
@@ -57,11 +57,16 @@ class Policy:
         """Pin the URL to the addresses that its host resolved to, or raise `UnsafeUrl`."""
         # One bad answer refuses the name, because the connector may pick any of them.
         for address in answers:
-            reason = self.why_restricted(address)
-            if reason and not any(unwrap(address) in network for network in self.networks):
-                message = _address_refusal(url, address, reason) + self._port_advice(url)
-                raise UnsafeUrl(message, reason=reason, setting="allow_networks")
+            self._check_address(url, address)
         return Pinned(url, tuple(answers))
+
+    def _check_address(self, url: Url, address: Address) -> None:
+        for network in self.networks:
+            if unwrap(address) in network:
+                return
+        if reason := self.why_restricted(address):
+            message = _address_refusal(url, address, reason) + self._port_advice(url)
+            raise UnsafeUrl(message, reason=reason, setting="allow_networks")
 
     def why_restricted(self, address: Address) -> Reason | None:
         """Return why an address may be read only if it is in an allowed network, or None if it is public."""

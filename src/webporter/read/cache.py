@@ -64,7 +64,7 @@ class PageRequest(Struct, frozen=True):
     rendering: Rendering = field(default_factory=Rendering)
     accepts_images: bool = False  # Otherwise an image is refused, and not downloaded.
     accepts_audio: bool = False  # The same, for a recording.
-    needs_links: bool = True  # Otherwise the document may come without its list of links.
+    needs_only_text: bool = False  # The document may then come without its sections and links.
     progress: Progress = no_progress
 
     @property
@@ -133,15 +133,16 @@ class PageCache:
             return None
         key, options, changes_before = request.key, request.options, self._memory.changes
         is_kept = self._memory.record_miss(key)
+        only_text = request.needs_only_text and not is_kept
         try:
-            # A page's links often take as much room as its text.
-            found = await self.store.latest_if_small(key, options.key, is_kept or request.needs_links)
+            found = await self.store.latest_if_small(key, options.key, with_links=not only_text)
             if not (found and request.accepts(snapshot := found[0])):
                 return None
             await self._check_origin(snapshot)
         except (CacheFailed, UnsafeUrl):
             return None
-        if self._forbidden_host(snapshot, request.access) or not (document := decode_document(found[1])):
+        document = decode_document(found[1], only_text=only_text)
+        if not document or self._forbidden_host(snapshot, request.access):
             return None
         page = CachedPage(snapshot, "hit", options, document)
         if is_kept:

@@ -2,7 +2,6 @@
 
 import hashlib
 import time
-from contextlib import suppress
 
 import msgspec
 
@@ -11,7 +10,19 @@ from webporter.extract.document import Document, LinkList, Options
 from webporter.read.download import Download, NotModified
 from webporter.store.pages import PageKey, Snapshot, StoredDocument
 
+
+class _TextDetails(msgspec.Struct):
+    """The fields of a `Document` that a piece of its text is returned with. Decoding skips the others."""
+
+    author: str | None = None
+    published: str | None = None
+    language: str | None = None
+    pages: int | None = None
+    warnings: tuple[tuple[str, str], ...] = ()
+
+
 _DOCUMENT_DECODER = msgspec.json.Decoder(Document)
+_TEXT_DECODER = msgspec.json.Decoder(_TextDetails)
 
 
 def encode_document(document: Document, options: Options) -> StoredDocument:
@@ -28,14 +39,22 @@ def encode_document(document: Document, options: Options) -> StoredDocument:
     )
 
 
-def decode_document(stored: StoredDocument | None) -> Document | None:
-    """Return None if the document is missing, damaged or of an earlier revision, and must be extracted."""
-    if stored and stored.revision == formats.REVISIONS.get(stored.format):
-        with suppress(ValueError):
-            details = _DOCUMENT_DECODER.decode(stored.details)
-            links = LinkList(details.links.base, stored.links)
-            return msgspec.structs.replace(details, content=stored.content, links=links)
-    return None
+def decode_document(stored: StoredDocument | None, *, only_text: bool = False) -> Document | None:
+    """Return None if the document is missing, damaged or of an earlier revision, and must be extracted.
+
+    With `only_text`, the document has no sections and no links.
+    """
+    if not stored or stored.revision != formats.REVISIONS.get(stored.format):
+        return None
+    try:
+        if only_text:
+            fields = msgspec.structs.asdict(_TEXT_DECODER.decode(stored.details))
+            return Document(stored.format, stored.title, stored.content, **fields)
+        details = _DOCUMENT_DECODER.decode(stored.details)
+    except ValueError:
+        return None
+    links = LinkList(details.links.base, stored.links)
+    return msgspec.structs.replace(details, content=stored.content, links=links)
 
 
 def new_snapshot(key: PageKey, download: Download, requested_at: float) -> Snapshot:

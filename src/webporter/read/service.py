@@ -77,7 +77,7 @@ class ReadService:
             variant=RAW_VARIANT if options.mode == "raw" else DEFAULT_VARIANT,
             accepts_images=read.ocr or read.accept_image,
             accepts_audio=speech_jobs.is_installed(),
-            needs_links=read.list_links,
+            needs_only_text=not (view.needs_worker or fragment),
             progress=progress,
         )
         try:

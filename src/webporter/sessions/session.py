@@ -165,7 +165,7 @@ class Session:
     async def record_read(self, url: str, final_url: str, snapshot: str, was_charged: bool) -> None:
         """Vouch for the URL that a read ended at, and let the session see the stored page from now on."""
         has_seen_more = (self.is_confined or was_charged) and self._seen.add([url, snapshot])
-        if self._found.add([final_url, final_url.partition("#")[0]]) or has_seen_more:
+        if self._found.add({final_url, final_url.partition("#")[0]}) or has_seen_more:
             await self._save()
 
     def has_paid_for(self, url: str) -> bool:

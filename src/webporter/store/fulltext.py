@@ -8,8 +8,8 @@ from webporter.text import UNSPACED
 INDEXED_CHARACTERS = 1_000_000  # Every other write waits while a page is indexed.
 
 # FTS5 would take a whole sentence without spaces for one word. U+FE0F ends many emoji, and FTS5 would join
-# it to the next word.
-_UNSPACED_RUN = re.compile(rf"[{UNSPACED}\ufe0f]+")
+# it to the next word. With + in place of the second class, the scan would take longer.
+_UNSPACED_RUN = re.compile(rf"[{UNSPACED}\ufe0f][{UNSPACED}\ufe0f]*")
 # FTS5 drops the signs that tell C++ and C# from C. Starting the patterns at the signs keeps the scan fast.
 _SIGNS = {
     re.compile(r"\+\+(?<=[A-Za-z]..)(?<![A-Za-z\d_]...)"): " plusplus ",
