@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import stat
 
 import pytest
@@ -50,11 +51,16 @@ async def test_a_config_file_with_a_password_is_made_private(instance, proxy, mo
     assert stat.S_IMODE(config.stat().st_mode) == mode
 
 
-async def test_a_daemon_that_has_no_container_to_adopt_does_not_load_dockers_sdk(instance, site):
-    instance.set(search_backend="container")
+async def test_a_daemon_that_only_reads_loads_neither_docker_nor_what_searches_need(instance, site):
+    def loaded():
+        log = (instance.folder / "stderr.log").read_text()
+        return set(re.findall(r"\| +webporter\.(container\.docker|ranking|sites\.crawl)\n", log))
+
+    instance.set(search_backend="container", semantic_model="none")
     instance.env["PYTHONPROFILEIMPORTTIME"] = "1"
-    rpc, log = await instance.start(), instance.folder / "stderr.log"
-    await rpc.call("read", url=site.add("/", "text", "text/plain"))
-    assert "webporter.container.docker" not in log.read_text()
+    rpc = await instance.start()
+    await rpc.call("read", url=site.add("/", "some text", "text/plain"), find="text")
+    assert loaded() == set()
     await rpc.call("status")
-    assert "webporter.container.docker" in log.read_text()
+    await rpc.call("history", query="text")
+    assert loaded() >= {"container.docker", "ranking", "sites.crawl"}

@@ -89,8 +89,9 @@ async def assemble(
         timeout=settings.queue_timeout,
     )
     searches: Lazy[Searches] = Lazy("webporter.daemon.searches", stack, startup, backends, queue, reader)
-    web, _, sites, history = await searches.get()
-    agent = AgentMethods(registry, web, reader, history, sites, settings.max_chars)
+    if embedder:
+        await searches.get()  # This resumes the embedding of sites.
+    agent = AgentMethods(registry, reader, searches, settings.max_chars)
     sockets = SessionSockets(folder, agent.sandbox_table, settings.mcp_max_chars)
     stack.push_async_callback(sockets.drain, 0)
     for session in await registry.restore():

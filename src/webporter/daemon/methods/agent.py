@@ -5,23 +5,25 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from webporter import params
 from webporter.access import DomainLists
 from webporter.concurrency import Progress
+from webporter.daemon.lazy import Lazy
 from webporter.errors import DomainRefused, EnginesBlocked, InvalidParams, UnsafeUrl
 from webporter.net import urls
-from webporter.read.history import History
 from webporter.read.service import ReadService
 from webporter.results import Counters, Found, Hit, Page
 from webporter.rpc.messages import Caller, Method
-from webporter.search.service import SearchService
 from webporter.sessions.registry import SessionRegistry
 from webporter.sessions.session import Session
-from webporter.sites.service import SiteService
 from webporter.views.table import default_size
+
+if TYPE_CHECKING:
+    from webporter.daemon.searches import Searches
 
 # The most characters in one result over MCP or a session's socket. MCP formats a result on the event loop,
 # and a sandboxed client could leave 2,000 of them unread.
@@ -31,10 +33,8 @@ MOST_CHARS = 200_000
 @dataclass
 class AgentMethods:
     sessions: SessionRegistry
-    searcher: SearchService
     reader: ReadService
-    read_history: History
-    sites: SiteService
+    searches: Lazy["Searches"]
     max_chars: int
 
     def __post_init__(self) -> None:
@@ -70,7 +70,8 @@ class AgentMethods:
         domains = DomainLists(request.allowed_domains, request.blocked_domains)
         session.access(session.reads, domains).check_host(site.host)
         warnings = session.check_provenance(site.href, is_supervised=False)
-        found, versions = await self.sites.search(
+        searches = await self.searches.get()
+        found, versions = await searches.sites.search(
             request, site, partial(session.read_access, domains=domains), progress
         )
         self.counters["searches"] += 1
@@ -83,12 +84,13 @@ class AgentMethods:
         return found
 
     async def _search(self, request: params.Search, session: Session, progress: Progress) -> Found:
+        searches = await self.searches.get()
         try:
-            found = await self.searcher.search(request, session.access(session.searches), progress)
+            found = await searches.web.search(request, session.access(session.searches), progress)
         except EnginesBlocked as outage:
             if session.is_confined:
                 raise
-            raise await self.read_history.with_history_hint(outage, request.query) from None
+            raise await searches.history.with_history_hint(outage, request.query) from None
         self.counters["searches"] += 1
         self.counters["cached_searches"] += found.cached
         await session.record_hits(_parsed_urls(found))
@@ -138,7 +140,8 @@ class AgentMethods:
         if (session := self._session(caller)).is_confined:
             raise InvalidParams(f"session {session.name!r} may not see what others have read; use search")
         domains = DomainLists(request.allowed_domains, request.blocked_domains)
-        return await self.read_history.search(request.query, request.limit, domains, session.name)
+        searches = await self.searches.get()
+        return await searches.history.search(request.query, request.limit, domains, session.name)
 
     async def cancel(self, request: params.Cancel, caller: Caller) -> bool:
         """End a request on this connection with code -32800. The result says whether it was in flight."""
