@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 
 from ada_url import URL
+from msgspec import Struct
 
 from webporter.errors import BudgetSpent, DomainRefused
 
@@ -44,8 +45,7 @@ def covers(domains: Iterable[Domain], host: str) -> bool:
     return any(dotted.endswith("." + domain) for domain in domains)
 
 
-@dataclass(frozen=True, slots=True)
-class DomainLists:
+class DomainLists(Struct, frozen=True):
     """An allow list and a block list. An empty allow list allows everything, and the block list wins."""
 
     allowed: tuple[Domain, ...] = ()

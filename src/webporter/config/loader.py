@@ -7,7 +7,6 @@ import tomllib
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import msgspec
@@ -138,8 +137,7 @@ def _locate(file: str, text: str, name: str) -> str:
     return f"{file}, line {lines[-1]}" if lines else file
 
 
-@dataclass(frozen=True)
-class Startup:
+class Startup(msgspec.Struct, frozen=True):
     """The settings that the daemon started with, and where they came from, to notice later changes."""
 
     paths: Paths

@@ -9,6 +9,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from msgspec import Struct
+
 from webporter.client import private_files
 from webporter.container import relay
 from webporter.errors import Unavailable
@@ -58,8 +60,7 @@ class ContainerSpec:
     sidecar: str  # A command to run beside the server, or nothing.
 
 
-@dataclass(frozen=True, slots=True)
-class RunningContainer:
+class RunningContainer(Struct, frozen=True):
     id: str
     url: str
     inner_urls: tuple[str, ...] = ()  # The same server, at the container's own addresses.

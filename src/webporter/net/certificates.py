@@ -9,8 +9,9 @@ import ssl
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 FILE_VARIABLE, FOLDER_VARIABLE = VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 
@@ -47,8 +48,7 @@ def why_unusable(file: str) -> str | None:
     return "holds no certificate, or a damaged one; export it again as PEM (Base-64 X.509)"
 
 
-@dataclass(frozen=True, slots=True)
-class TrustStore:
+class TrustStore(Struct, frozen=True):
     """The files and folders that hold trusted certificates."""
 
     files: tuple[str, ...]

@@ -9,6 +9,8 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from msgspec import Struct
+
 from webporter.net.freshness import http_date
 from webporter.net.urls import Url
 
@@ -17,8 +19,7 @@ _LONGEST_COOKIE = 4096  # A whole Set-Cookie header.
 _LONGEST_HEADER = 8000  # Many servers refuse a longer Cookie header.
 
 
-@dataclass(frozen=True, slots=True)
-class _Cookie:
+class _Cookie(Struct, frozen=True):
     name: str
     value: str
     domain: str

@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
+from msgspec import Struct
+
 from webporter.errors import DnsFailed, UnsafeUrl
 from webporter.net.addresses import Address, Network, Reason, unwrap, why_local, why_not_public
 from webporter.net.proxy import Proxy
@@ -31,8 +33,7 @@ class Pinned:
     addresses: tuple[Address, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Policy:
+class Policy(Struct, frozen=True):
     """The allowed ports, and the non-public networks that are allowed beside the public ones."""
 
     ports: Collection[int]
@@ -95,8 +96,7 @@ class Policy:
         return f"port {port} is not allowed; the setting allow_ports = {ports} allows it"
 
 
-@dataclass(frozen=True, slots=True)
-class Guard:
+class Guard(Struct, frozen=True):
     """Resolves a URL to the addresses that may be connected to, or refuses it. SearXNG is always refused."""
 
     policy: Policy

@@ -9,6 +9,8 @@ from fnmatch import fnmatchcase
 from ipaddress import ip_address, ip_network
 from urllib.parse import quote_from_bytes, unquote_to_bytes
 
+from msgspec import Struct
+
 from webporter.access import Domain, covers
 from webporter.net.addresses import Address, Network, Reason, unwrap, why_not_public
 
@@ -20,8 +22,7 @@ _WILDCARD = re.compile(r"\*|\*[\w-][\w.-]*|[\w.-]+\*", re.ASCII)  # Also *corp.e
 _SHORT_NAMES = "<local>"
 
 
-@dataclass(frozen=True, slots=True)
-class Bypass:
+class Bypass(Struct, frozen=True):
     """One entry of no_proxy."""
 
     hosts: Network | Domain | str

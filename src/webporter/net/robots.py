@@ -7,6 +7,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from cachetools import TLRUCache
+from msgspec import Struct
 from protego import Protego
 
 from webporter.access import Domain
@@ -20,8 +21,7 @@ _RETRY_SECONDS = 600  # A file that could not be fetched is asked for again afte
 _TIMER_STEPS = 20
 
 
-@dataclass(frozen=True, slots=True)
-class RobotsTxt:
+class RobotsTxt(Struct, frozen=True):
     """The rules of one robots.txt for our user agent, and the sitemaps that it lists."""
 
     rules: Protego | None = None

@@ -6,8 +6,9 @@ import re
 import socket
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from itertools import zip_longest
+
+from msgspec import Struct
 
 from webporter.errors import DnsFailed, Error, FetchFailed, Timeout
 from webporter.net import shortage, urls
@@ -22,8 +23,7 @@ _HEAD_END = re.compile(rb"\n\r?\n")
 _STATUS = re.compile(rb"HTTP/1\.\d +(\d{3})\b")
 
 
-@dataclass(frozen=True, slots=True)
-class Tunnels:
+class Tunnels(Struct, frozen=True):
     """Connects through one proxy. Errors quote only its status, since its text might echo the credentials."""
 
     proxy: Proxy

@@ -131,8 +131,7 @@ class Selection:
         return {"engines": ",".join(self.engines)}
 
 
-@dataclass(frozen=True, slots=True)
-class EngineSelector:
+class EngineSelector(Struct, frozen=True):
     """Chooses engines by the `engines` and `reserve_engines` settings."""
 
     defaults: Sequence[str]
