@@ -8,7 +8,7 @@ The fork server does, and a module must not import anything later: a sandboxed w
 import codecs
 import re
 from collections.abc import Container, Set
-from functools import partial
+from functools import lru_cache, partial
 from importlib import import_module
 from typing import Literal, NamedTuple
 
@@ -192,6 +192,7 @@ def size_limit_by_signature(first_bytes: bytes) -> SizeLimit:
     return (_by_signature(first_bytes) or TEXT).size_limit
 
 
+@lru_cache(32)  # Each download asks several times, and the patterns are many.
 def _by_media_type(content_type: str) -> Format | None:
     essence = media_types.essence(content_type)
     return next((row for row in FORMATS if any(_matches(essence, one) for one in row.media_types)), None)

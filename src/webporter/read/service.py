@@ -153,9 +153,7 @@ class ReadService:
                 raise InvalidParams(f"{problem}; read again from offset 0 without it")
             if continues and not last_snapshot:
                 request = replace(request, max_age=ANY_AGE)
-            if snapshot_id or continues:  # The request is no longer the one that memory was asked for.
-                page = page or self.cache.get_from_memory(request)
-            page = page or await self.cache.get(request)
+            page = page or self.cache.get_from_memory(request) or await self.cache.get(request)
             if _needs_html(page, request, view):
                 page = await self._html_if_better(page, request, view)
             if read.offset and (doubt := await self._why_pieces_may_not_join(page, last_snapshot)):
@@ -164,6 +162,7 @@ class ReadService:
             return await self._result(read, page, view, request)
 
     def _shared_piece(self, page: CachedPage, view: ViewRequest) -> View:
+        """Return a piece of a page that is in use, and keep it for the next caller."""
         key = _view_key(page, view)
         return self._views.get(key) or self._keep_view(key, table.render(page.document, view))
 

@@ -115,7 +115,10 @@ class PageStore:
     async def latest_if_small(
         self, key: PageKey, options: str, with_links: bool
     ) -> tuple[Snapshot, StoredDocument] | None:
-        """Return the latest snapshot and its document, if both exist and the page is small."""
+        """Return the latest snapshot and its document, if both exist and the page is small.
+
+        A page's links often take as much room as its text, so they are read only `with_links`.
+        """
         row = await self._lookups.row(*key, options, with_links)
         if row and (snapshot := _snapshot(row[: len(_FIELDS)])):
             *first, content, details, links = row[len(_FIELDS) :]
