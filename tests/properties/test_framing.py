@@ -2,6 +2,7 @@
 
 import asyncio
 from itertools import pairwise
+from unittest.mock import MagicMock
 
 import pytest
 
@@ -36,7 +37,7 @@ def expected(stream):
 
 async def received(pieces):
     reader = asyncio.StreamReader(LIMIT)
-    stream, lines = LineStream(reader, None, LIMIT), []
+    stream, lines = LineStream(reader, MagicMock(), LIMIT), []
 
     async def feed():
         for piece in pieces:

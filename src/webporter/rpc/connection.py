@@ -37,7 +37,7 @@ class LineStream:
         self._reader = reader
         self._writer = writer
         self._transport = writer.transport
-        _, self._high_water = writer.transport.get_write_buffer_limits()
+        self._high_water = writer.transport.get_write_buffer_limits()[1]
         self._longest_line = longest_line
         self._is_in_long_line = False
 
