@@ -112,7 +112,7 @@ async def test_a_file_that_was_deleted_before_the_watch_began_is_noticed(root):
 
 def test_other_files_in_the_folder_cause_no_event(root):
     with ExitStack() as cleanup:
-        inotify = listener._open_inotify([f"{root}/link/data/sock"], cleanup)
+        inotify = listener._open_inotify([f"{root}/link/data/sock"], (), cleanup)
         cache = root / "link/data/cache"
         cache.write_text("busy")
         cache.chmod(0o600)

@@ -115,12 +115,12 @@ def watch(
             os.read(inotify, 1 << 16)
         on_event()
 
-    inotify, loop = _open_inotify(files, cleanup, folders), asyncio.get_running_loop()
+    inotify, loop = _open_inotify(files, folders, cleanup), asyncio.get_running_loop()
     loop.add_reader(inotify, on_readable)
     cleanup.callback(loop.remove_reader, inotify)
 
 
-def _open_inotify(files: Iterable[str], cleanup: ExitStack, folders: Iterable[str] = ()) -> int:
+def _open_inotify(files: Iterable[str], folders: Iterable[str], cleanup: ExitStack) -> int:
     """Return a descriptor for `watch`. A file also goes when a folder or a link above it does."""
     if sys.platform == "darwin":
         raise OSError("macOS has no inotify")

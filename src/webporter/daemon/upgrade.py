@@ -142,9 +142,8 @@ class UpgradeWatcher:
             if time.monotonic() - self._changed_at > PATIENCE_SECONDS:
                 log.warning("the installed files have changed, and do not load: %s", problem)
                 self._are_files_ours.set_result(False)
-                return (
-                    False  # Nothing polls from here on. The next request or change has them examined again.
-                )
+                # Nothing polls from here on. The next request or change has them examined again.
+                return False
             await asyncio.sleep(_RETRY_SECONDS)
 
     async def _scan(self) -> Files:

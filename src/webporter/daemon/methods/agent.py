@@ -51,7 +51,7 @@ class AgentMethods:
 
     async def search(self, request: params.Search, caller: Caller) -> Found:
         """Search the web, or the pages of one site."""
-        session = self._session(caller)
+        session = session_of(caller, self.sessions)
         domains = session.domains.narrowed(DomainLists(request.allowed_domains, request.blocked_domains))
         if domains is None:
             message = f"session {session.name!r} may search only {', '.join(session.domains.allowed)}"
@@ -113,7 +113,7 @@ class AgentMethods:
 
     async def read(self, request: params.Read, caller: Caller) -> Page:
         """Read a URL as Markdown."""
-        session = self._session(caller)
+        session = session_of(caller, self.sessions)
         access, url = session.access(session.reads), urls.parse_typed(request.url)
         access.check_host(url.host)  # Before the URL policy, whose remedy would not help with this refusal.
         warnings = session.check_provenance(url.href, request.supervised)
@@ -137,7 +137,7 @@ class AgentMethods:
 
     async def history(self, request: params.History, caller: Caller) -> Found:
         """Search the pages that have been read here, without the network."""
-        if (session := self._session(caller)).is_confined:
+        if (session := session_of(caller, self.sessions)).is_confined:
             raise InvalidParams(f"session {session.name!r} may not see what others have read; use search")
         domains = DomainLists(request.allowed_domains, request.blocked_domains)
         searches = await self.searches.get()
@@ -147,8 +147,10 @@ class AgentMethods:
         """End a request on this connection with code -32800. The result says whether it was in flight."""
         return caller.connection.cancel(request.id)
 
-    def _session(self, caller: Caller) -> Session:
-        return self.sessions.use(caller.session, is_connection=caller.session == caller.connection.name)
+
+def session_of(caller: Caller, sessions: SessionRegistry) -> Session:
+    """Return the session that a request names, or else that of its connection."""
+    return sessions.use(caller.session, is_connection=caller.session == caller.connection.name)
 
 
 def _last_snapshot_key(url: str, mode: str = "balanced", list_links: bool = False) -> str:

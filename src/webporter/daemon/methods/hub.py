@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from webporter import params
 from webporter.daemon.lazy import Lazy
+from webporter.daemon.methods.agent import session_of
 from webporter.rpc.messages import Caller, Method
 from webporter.sessions.registry import SessionRegistry
 
@@ -29,5 +30,5 @@ class HubMethods:
     async def call(self, request: params.HubCall, caller: Caller) -> dict[str, Any]:
         """Run one of the hub's tools."""
         hub = await self.hub.get()
-        session = self.sessions.use(caller.session, is_connection=caller.session == caller.connection.name)
+        session = session_of(caller, self.sessions)
         return await hub.call(request, session, caller.progress)

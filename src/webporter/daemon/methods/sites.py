@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from webporter import params, results
 from webporter.daemon.lazy import Lazy
+from webporter.daemon.methods.agent import session_of
 from webporter.errors import InvalidParams
 from webporter.net import urls
 from webporter.rpc.messages import Caller, Method
@@ -39,15 +40,17 @@ class SiteMethods:
     async def list(self, request: params.Params, caller: Caller) -> results.SiteList:
         """Describe each indexed site."""
         self._session(caller)
-        return results.SiteList(await (await self.searches.get()).sites.indexed())
+        sites = (await self.searches.get()).sites
+        return results.SiteList(await sites.indexed())
 
     async def remove(self, request: params.RemoveSite, caller: Caller) -> results.RemovedSite:
         """Remove a site and its pages from the cache."""
         session, url = self._session(caller), urls.parse_typed(request.url)
-        return await (await self.searches.get()).sites.remove(url, session.read_access)
+        sites = (await self.searches.get()).sites
+        return await sites.remove(url, session.read_access)
 
     def _session(self, caller: Caller) -> Session:
-        session = self.sessions.use(caller.session, is_connection=caller.session == caller.connection.name)
+        session = session_of(caller, self.sessions)
         if session.is_confined:
             raise InvalidParams(f"session {session.name!r} may not manage sites; use search with site")
         return session
