@@ -23,7 +23,7 @@ class Resource(Struct, frozen=True):
 
 
 class Options(Struct, frozen=True):
-    """The parameters of a read that change the extracted text."""
+    """The parameters of a read that change its document."""
 
     links: bool = False
     tables: bool = True
@@ -31,6 +31,9 @@ class Options(Struct, frozen=True):
     ocr: bool = False
     ocr_from: int = 1
     audio_from: float = 0
+    # Whether the document must list all the page's links. One that does also serves the other reads, so this
+    # is not part of the key.
+    all_links: bool = False
 
     @classmethod
     def of(cls, request: params.Reading) -> Self:
@@ -38,7 +41,8 @@ class Options(Struct, frozen=True):
             return cls(mode="raw")  # Nothing is converted, so the other options would change nothing.
         # The links of a section, or of a page that is not HTML, are taken from its text.
         links = request.links or request.list_links
-        return cls(links, request.tables, request.mode, request.ocr, request.ocr_from, request.audio_from)
+        scans_and_speech = request.ocr, request.ocr_from, request.audio_from
+        return cls(links, request.tables, request.mode, *scans_and_speech, all_links=request.list_links)
 
     @property
     def key(self) -> str:
@@ -68,13 +72,15 @@ TERM_LEVEL = 0
 
 
 class LinkList(Struct, frozen=True, array_like=True):
-    """A page's links, menus included. Few reads use them, so they stay packed until they are iterated.
+    """A page's links. Few reads use them, so they stay packed until they are iterated.
 
-    `lines` has a line for each link: its reference as the page wrote it, a tab, and its text.
+    `lines` has a line for each link: its reference as the page wrote it, a tab, and its text. A partial list
+    has only the links that are whole lines of the content, by which `history` knows a list of contents.
     """
 
     base: str = ""
     lines: str = ""
+    is_partial: bool = False
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
         """Yield the absolute URL and the text of each link that a reader could follow."""

@@ -1,7 +1,8 @@
 """Converts an HTML page to a document."""
 
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 from selectolax.lexbor import SelectolaxError
 
@@ -12,7 +13,8 @@ from webporter.extract.classifier.selection import select_blocks
 from webporter.extract.decoding import html_as_utf8
 from webporter.extract.document import Document, Options, Pointer, Resource, Section
 from webporter.extract.html import parsing
-from webporter.extract.html.blocks import Layout
+from webporter.extract.html.blocks import Block, Layout
+from webporter.extract.html.links import list_linked_blocks
 from webporter.extract.html.metadata import MAX_TITLE_LENGTH
 from webporter.extract.html.page import HtmlPage
 from webporter.extract.html.render import render
@@ -22,6 +24,12 @@ from webporter.extract.html.walk import WalkOptions
 from webporter.results import WarningKind
 
 _MODEL = Model.load(MODEL_FILE)
+
+
+class _Content(NamedTuple):
+    markdown: str
+    sections: tuple[Section, ...]
+    blocks: Sequence[Block] = ()  # Those that it was written from, unless it is a thread.
 
 
 def accepts(resource: Resource) -> bool:
@@ -60,7 +68,8 @@ def _parsed(resource: Resource) -> Iterator[HtmlPage]:
 
 def to_document(page: HtmlPage, options: Options, model: Model) -> Document:
     """Return the page's main content, as `model` selects it, with its metadata and links."""
-    content, sections = _main_content(page, options, model)
+    links = page.links() if options.all_links else None  # This comes first, as later steps remove elements.
+    content, sections, blocks = _main_content(page, options, model)
     metadata = page.metadata
     first_heading = next((section.title for section in sections if section.is_heading), "")
     return Document(
@@ -72,7 +81,7 @@ def to_document(page: HtmlPage, options: Options, model: Model) -> Document:
         published=metadata.published,
         language=metadata.language,
         warnings=tuple(_warnings(page)),
-        links=page.links(),
+        links=links or list_linked_blocks(blocks, page.resolver.base),
     )
 
 
@@ -87,8 +96,8 @@ def _warnings(page: HtmlPage) -> Iterator[tuple[str, str]]:
         yield WarningKind.INCOMPLETE_RENDER, message
 
 
-def _main_content(page: HtmlPage, options: Options, model: Model) -> tuple[str, tuple[Section, ...]]:
-    """Return the Markdown and its sections. A thread from a known platform needs no model."""
+def _main_content(page: HtmlPage, options: Options, model: Model) -> _Content:
+    """Return the page's main content. A thread from a known platform needs no model."""
 
     def write_with_sections(layout: Layout, selected: Iterable[int]) -> tuple[str, tuple[Section, ...]]:
         wanted = [index for index in selected if options.tables or not layout.blocks[index].table]
@@ -99,21 +108,21 @@ def _main_content(page: HtmlPage, options: Options, model: Model) -> tuple[str, 
 
     is_full = options.mode == "full"  # This asks for the page as it is laid out.
     if not is_full and (thread := page.embedded_thread(write)):
-        return threads.render(thread)
+        return _Content(*threads.render(thread))
     try:
         layout = page.layout(skip_menus=options.mode in ("balanced", "precision"))
     except NeedsJavascript:
         if is_full and (thread := page.embedded_thread(write)):
-            return threads.render(thread)
+            return _Content(*threads.render(thread))
         raise
     if not is_full and (thread := page.platform_thread(layout, write)):
-        return threads.render(thread)
+        return _Content(*threads.render(thread))
     selected, posts = select_blocks(layout, page.metadata, options.mode, model)
     if posts:
         writer = PostWriter(write, WalkOptions())
-        return threads.render(bylines.make_thread(layout, selected, posts, page.metadata.title, writer))
+        return _Content(*threads.render(bylines.make_thread(layout, selected, posts, page.metadata.title, writer)))
     content, sections = write_with_sections(layout, selected)
     page.check_finished(layout, content)
     if notice := page.destinations_layout(layout):
         content = f"{content}\n\n{write(notice, range(len(notice.blocks)))}".lstrip("\n")
-    return content, sections
+    return _Content(content, sections, [layout.blocks[index] for index in selected])

@@ -9,6 +9,7 @@ from ada_url import join_url
 from selectolax.lexbor import LexborNode
 
 from webporter.extract.document import FOLLOWABLE_SCHEMES, LinkList, Pointer
+from webporter.extract.html.blocks import Block, Mark
 from webporter.extract.media_types import MARKDOWN, is_llms_txt
 from webporter.text import one_line
 
@@ -41,21 +42,38 @@ class LinkResolver:
 
 
 def list_links(elements: Iterable[LexborNode], base: str) -> LinkList:
-    """Return the links of these <a> elements, in order and without exact repeats, up to the limits above."""
+    """Return the links of these <a> elements."""
+    references = ((link.attrs.sget("href", None), link) for link in elements)
+    return LinkList(base, _pack((href, _link_text(link)) for href, link in references if href is not None))
+
+
+def list_linked_blocks(blocks: Iterable[Block], base: str) -> LinkList:
+    """Return the partial list of a page's links: those that make up the whole of one of these blocks."""
+    links = (
+        (span.target, block.text)
+        for block in blocks
+        if block.runs
+        for span in block.runs[0][1]
+        if span.mark is Mark.LINK and all(span in spans or text.isspace() for text, spans in block.runs)
+    )
+    return LinkList(base, _pack(links), is_partial=True)
+
+
+def _pack(links: Iterable[tuple[str, str]]) -> str:
+    """Return a line for each reference and text, in order and without exact repeats, up to the limits."""
     lines: dict[str, None] = {}
     length = 0
-    for link in elements:
-        reference = link.attrs.sget("href", None)
-        if reference is None or len(reference) > MAX_REFERENCE_LENGTH:
+    for reference, text in links:
+        if len(reference) > MAX_REFERENCE_LENGTH:
             continue
-        if not reference.isprintable():  # A URL parser ignores these characters, and they delimit the list.
-            reference = re.sub(r"[\t\r\n]", "", reference)
-        if (line := f"{reference}\t{_link_text(link)[:MAX_TEXT_LENGTH].rstrip()}") not in lines:
+        # A URL parser ignores these characters, and they delimit the list.
+        clean = reference if reference.isprintable() else re.sub(r"[\t\r\n]", "", reference)
+        if (line := f"{clean}\t{text[:MAX_TEXT_LENGTH].rstrip()}") not in lines:
             length += len(line) + 1
             if length > MAX_LIST_LENGTH or len(lines) == MAX_LINKS:
                 break
             lines[line] = None
-    return LinkList(base, "\n".join(lines))
+    return "\n".join(lines)
 
 
 def _link_text(link: LexborNode) -> str:

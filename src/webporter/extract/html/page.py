@@ -50,7 +50,6 @@ class HtmlPage:
             if len(repaired) != len(markup):
                 self._tree = parse(repaired)
                 self._elements = parsing.Elements(self._tree)
-        self._link_elements = self._elements["a"]  # They are found now, because later steps remove some.
         base = next((node.attrs.get("href") for node in self._elements["base"]), None)
         self.resolver = LinkResolver(LinkResolver(url).followable(base) or url)
         self.metadata = read_metadata(self._tree, self._elements)
@@ -63,7 +62,7 @@ class HtmlPage:
 
     def links(self) -> LinkList:
         """Return all the page's links, including those in menus and hidden elements."""
-        return list_links(self._link_elements, self.resolver.base)
+        return list_links(self._elements["a"], self.resolver.base)
 
     def pointers(self) -> Iterator[Pointer]:
         """Yield the page's pointers to a better source. Raise Challenge if a bot check is what redirects."""
