@@ -5,6 +5,7 @@ A large page has very many of these objects, and they form no cycles, so the gar
 
 from collections.abc import Mapping
 from enum import IntEnum
+from functools import cached_property
 from operator import itemgetter
 
 from msgspec import Struct, field
@@ -13,6 +14,7 @@ from webporter.extract.markdown import Nest
 
 Attributes = Mapping[str, str | None]
 
+_MIN_PARAGRAPH_LENGTH = 60
 LINE_BREAK = "\u2028"  # Stands for <br>, because a newline in HTML text is only a space.
 
 
@@ -100,12 +102,20 @@ class Block(Struct, gc=False):
     belongs_with: range | None = None  # Of a label or a badge: it is kept if any of these blocks is.
 
 
-class Layout(Struct):
+class Layout(Struct, dict=True):
     """All blocks and boxes of a page. The first box is the body, and every box comes after its parent."""
 
     blocks: list[Block] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
-    classes: str = ""  # Each distinct class attribute that the walk met.
+    names: str = ""  # The classes, custom tags and microdata types of the elements, with spaces between.
+
+    @cached_property
+    def prose_length(self) -> int:
+        """The total length of the blocks that are as long as a paragraph and do not start with a link."""
+        long = [block for block in self.blocks if len(block.text) > _MIN_PARAGRAPH_LENGTH]
+        marked = [block for block in long if block.runs and block.runs[0][1]]
+        linked = [block for block in marked if Mark.LINK in [span.mark for span in block.runs[0][1]]]
+        return sum([len(block.text) for block in long]) - sum([len(block.text) for block in linked])
 
 
 class LayoutBuilder:

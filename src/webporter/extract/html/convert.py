@@ -120,7 +120,9 @@ def _main_content(page: HtmlPage, options: Options, model: Model) -> _Content:
     selected, posts = select_blocks(layout, page.metadata, options.mode, model)
     if posts:
         writer = PostWriter(write, WalkOptions())
-        return _Content(*threads.render(bylines.make_thread(layout, selected, posts, page.metadata.title, writer)))
+        return _Content(
+            *threads.render(bylines.make_thread(layout, selected, posts, page.metadata.title, writer))
+        )
     content, sections = write_with_sections(layout, selected)
     page.check_finished(layout, content)
     if notice := page.destinations_layout(layout):

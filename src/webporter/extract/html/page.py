@@ -12,7 +12,7 @@ from webporter.extract import blocked_pages
 from webporter.extract.data import consoles
 from webporter.extract.document import LinkList, Pointer
 from webporter.extract.html import parsing, redirects, unfinished
-from webporter.extract.html.blocks import Block, Kind, Layout, Mark
+from webporter.extract.html.blocks import Block, Kind, Layout
 from webporter.extract.html.links import LinkResolver, list_links, markdown_pointers, refresh_pointers
 from webporter.extract.html.metadata import read_metadata
 from webporter.extract.html.parsing import parse
@@ -31,9 +31,8 @@ _MAX_REDIRECT_BYTES = 50_000  # A larger page is not examined for a script that 
 _MAX_REDIRECT_BLOCKS = 10
 _MAX_REDIRECT_LENGTH = 300  # In characters. A page with more text is worth reading itself.
 _MAX_CONSOLE_PROSE = 1000  # In characters. A page with more is an article that includes an API console.
-_MIN_PAGE_LENGTH = 200  # In characters, like the next three. Less text than this is hardly a page.
+_MIN_PAGE_LENGTH = 200  # In characters, like the next two. Less text than this is hardly a page.
 _MIN_PROSE_LENGTH = 150
-_MIN_PARAGRAPH_LENGTH = 60
 _MAX_NOTICE_LENGTH = 600  # Of a notice that asks for JavaScript.
 
 
@@ -54,9 +53,8 @@ class HtmlPage:
         self.resolver = LinkResolver(LinkResolver(url).followable(base) or url)
         self.metadata = read_metadata(self._tree, self._elements)
         # The browser has marked all that such a page hides, and no script is left to show more.
-        self._is_rendered = (root := self._tree.root) is not None and root.attrs.get(
-            "data-rendered-by"
-        ) == "webporter"
+        root = self._tree.root
+        self._is_rendered = root is not None and root.attrs.get("data-rendered-by") == "webporter"
         self.awaits_scripts = False  # Set by `check_finished`.
         self.recovered_from: str | None = None  # Where `layout` found the text, if that was hidden.
 
@@ -72,7 +70,7 @@ class HtmlPage:
             yield pointer
         may_be_console = consoles.may_be_console(self._markup, self._elements["script"], self._elements["a"])
         reference = may_be_console and consoles.reference_in_page(self._tree, self._url)
-        if reference and _prose_length(Walker(WalkOptions()).walk(_body(self._tree))) <= _MAX_CONSOLE_PROSE:
+        if reference and Walker(WalkOptions()).walk(_body(self._tree)).prose_length <= _MAX_CONSOLE_PROSE:
             yield Pointer("openapi", self.resolver.join(reference))
         yield from markdown_pointers(self._elements["link"], self.resolver, self._url)
 
@@ -81,10 +79,8 @@ class HtmlPage:
         layout = self._walk(WalkOptions(self._visibility, skip_menus=skip_menus))
         article = self.metadata.article_body
         if len(article) > _MIN_PAGE_LENGTH and len(article) > 3 * _text_length(_body_blocks(layout)):
-            layout, self.recovered_from = (
-                _layout_of(_article_markup(self.metadata.title, article)),
-                "its JSON-LD",
-            )
+            layout = _layout_of(_article_markup(self.metadata.title, article))
+            self.recovered_from = "its JSON-LD"
         if (length := _text_length(layout.blocks)) < blocked_pages.LONGEST_TEXT:
             blocked_pages.check_markup(self._markup.decode(errors="replace"), length)
             if self._is_rendered:
@@ -98,7 +94,7 @@ class HtmlPage:
     def check_finished(self, layout: Layout, markdown: str) -> None:
         """Record whether the page clearly waits for its scripts. `markdown` is what it gives without them."""
         is_waiting = unfinished.has_loading_line(markdown)
-        if not is_waiting and (length := _prose_length(layout)) < unfinished.SHORT_PROSE:
+        if not is_waiting and (length := layout.prose_length) < unfinished.SHORT_PROSE:
             texts = [block.text for block in _body_blocks(layout) if block.kind is Kind.TEXT]
             is_waiting = not self.recovered_from and unfinished.is_unfilled(
                 self._tree, texts, markdown, length
@@ -132,12 +128,9 @@ class HtmlPage:
         for platform in elements.find_platforms(layout, self.metadata.generator):
             if self._tree.css_first(platform.page) is None:
                 continue
-            page = ParsedPage(
-                self._tree, layout, self.metadata, self.resolver, self._visibility, _prose_length(layout)
-            )
-            if thread := elements.read_thread(
-                page, platform, PostWriter(write, WalkOptions(self._visibility))
-            ):
+            page = ParsedPage(self._tree, layout, self.metadata, self.resolver, self._visibility)
+            writer = PostWriter(write, WalkOptions(self._visibility))
+            if thread := elements.read_thread(page, platform, writer):
                 return thread
         return None
 
@@ -191,20 +184,18 @@ class HtmlPage:
                 self.recovered_from = "segments that a script would put in place"
         walker = Walker(options)
         layout = walker.walk(body)
-        prose_length = _prose_length(layout)
-        if revealed := _hidden_content(
-            () if self._is_rendered else walker.hidden, segments.values(), prose_length
-        ):
+        hidden = () if self._is_rendered else walker.hidden
+        if revealed := _hidden_content(hidden, segments.values(), layout.prose_length):
             self.recovered_from = "a hidden element or <noscript>"
             return Walker(replace(options, revealed=revealed)).walk(body)
-        if options.skip_menus and not prose_length:  # The menus may be all that the page has.
+        if options.skip_menus and not layout.prose_length:  # The menus may be all that the page has.
             return Walker(replace(options, skip_menus=False)).walk(body)
         return layout
 
     def _needs_javascript(self, layout: Layout) -> bool:
         """Return whether the page is empty, or nearly so, until its scripts run."""
         if self._tree.css_first(_DISCOURSE_APP) and not self.recovered_from:
-            return not (_prose_length(layout) or self._tree.css_first("#main-outlet"))
+            return not (layout.prose_length or self._tree.css_first("#main-outlet"))
         if self._tree.body is None:
             return False
         notices = [" ".join(node.text().split()) for node in self._tree.css("noscript")]
@@ -249,17 +240,6 @@ def _body_blocks(layout: Layout) -> Iterator[Block]:
 
 def _text_length(blocks: Iterable[Block]) -> int:
     return sum([len(block.text) for block in blocks])
-
-
-def _prose_length(layout: Layout) -> int:
-    """Return the total length of the blocks that are as long as a paragraph and do not start with a link."""
-    long = [block for block in layout.blocks if len(block.text) > _MIN_PARAGRAPH_LENGTH]
-    linked = [block for block in long if block.runs and block.runs[0][1] and _starts_with_link(block)]
-    return _text_length(long) - _text_length(linked)
-
-
-def _starts_with_link(block: Block) -> bool:
-    return Mark.LINK in [span.mark for span in block.runs[0][1]]
 
 
 def _streamed_segments(tree: LexborHTMLParser, templates: Iterable[LexborNode]) -> dict[str, LexborNode]:

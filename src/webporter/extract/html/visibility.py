@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
 from string import ascii_lowercase
+from typing import NamedTuple
 
 from selectolax.lexbor import LexborNode
 
@@ -57,6 +57,14 @@ _AT_RULE = re.compile(r"@[^{};]*\{(?:[^{}]*+\{[^{}]*+\})*+[^{}]*+\}")
 _MAX_CSS_LENGTH = 5000
 
 
+class _StyleEffect(NamedTuple):
+    """How a style attribute may hide an element."""
+
+    is_removed: bool
+    hides_own_text: bool  # The element's children may have other sizes and colours.
+    is_transparent: bool  # And it is not animated.
+
+
 class Visibility:
     """The hiding rules of one page. Large stylesheets are ignored, as they often override their own rules."""
 
@@ -66,10 +74,7 @@ class Visibility:
             if len(css := css + stylesheet) >= _MAX_CSS_LENGTH:
                 break  # Do not decode the rest, which can be most of the page.
         selectors = _hiding_selectors(css) if len(css) < _MAX_CSS_LENGTH else []
-        # A page has few styles, each on many elements.
-        self._may_hide = cache(_HIDING_KEYWORDS.search)
-        self._removes_from_view = cache(_removes_from_view)
-        self._find_faint = cache(_FAINT_STYLE.search)
+        self._effects: dict[str, _StyleEffect | None] = {}  # A page has few styles, each on many elements.
         self._fade_ins = 0  # Number of faint elements that were too long to count as hidden.
         self.hiding_ids = {selector[1:] for selector in selectors if selector[0] == "#"}
         own_classes = {selector[1:] for selector in selectors if selector[0] == "."}
@@ -84,7 +89,7 @@ class Visibility:
             return is_decoration or not _is_panel(node, attrs)
         is_hidden = (
             ("hidden" in attrs and attrs["hidden"] != "until-found")
-            or ((style := attrs.get("style")) and self._style_hides(style.lower(), node, attrs))
+            or ((style := attrs.get("style")) and self._style_hides(style, node, attrs))
             or attrs.get("id") in self.hiding_ids
         )
         return bool(is_hidden) and not _is_panel(node, attrs)
@@ -95,34 +100,42 @@ class Visibility:
         return not (_DECORATION_CLASSES.isdisjoint(names) and _SHOWN_ON_WIDE_SCREENS.search(classes))
 
     def _style_hides(self, style: str, node: LexborNode, attrs: Attributes) -> bool:
-        if not self._may_hide(style):
+        if style not in self._effects:
+            self._effects[style] = _effect_of(style.lower())
+        if not (effect := self._effects[style]):
             return False
-        if self._removes_from_view(style) or _matches_background(style, node):
+        if effect.is_removed or (effect.hides_own_text and node.text(deep=False, strip=True)):
             return True
-        if not (faint := self._find_faint(style)):
-            return False
-        if faint[1] == "font-size":  # On a wrapper, size 0 only closes the gaps between its children.
-            return bool(node.text(deep=False, strip=True))
         # Content that fades in as the page scrolls starts out transparent.
-        is_animated = _ANIMATION.search(style) or any(name.startswith("data-") for name in attrs)
-        if is_animated or node.tag == "img" or self._fade_ins >= _MAX_FADE_INS:
+        if not effect.is_transparent or any(name.startswith("data-") for name in attrs):
+            return False
+        if node.tag == "img" or self._fade_ins >= _MAX_FADE_INS:
             return False
         is_short = len(node.text(strip=True)) < _MAX_FAINT_TEXT_LENGTH
         self._fade_ins += not is_short
         return is_short
 
 
+def _effect_of(style: str) -> _StyleEffect | None:
+    if not _HIDING_KEYWORDS.search(style):
+        return None
+    faint = _FAINT_STYLE.search(style)
+    is_tiny = bool(faint and faint[1])  # On a wrapper, size 0 only closes the gaps between its children.
+    is_transparent = bool(faint and not is_tiny and not _ANIMATION.search(style))
+    return _StyleEffect(_removes_from_view(style), is_tiny or _matches_background(style), is_transparent)
+
+
 def _removes_from_view(style: str) -> bool:
     return bool(_HIDING_STYLE.search(style) or (_CLIPPED.search(style) and _ZERO_SIZE.search(style)))
 
 
-def _matches_background(style: str, node: LexborNode) -> bool:
-    """Return whether the element's own text has its background's colour. Its children may have others."""
+def _matches_background(style: str) -> bool:
+    """Return whether the style gives text the colour of its background."""
     if not ((background := _BACKGROUND_COLOUR.search(style)) and (foreground := _TEXT_COLOUR.search(style))):
         return False
     colour = foreground[1].strip()
     is_explicit = colour not in ("inherit", "initial", "unset")
-    return is_explicit and colour == background[1].strip() and bool(node.text(deep=False, strip=True))
+    return is_explicit and colour == background[1].strip()
 
 
 def _is_panel(node: LexborNode, attrs: Attributes) -> bool:

@@ -28,7 +28,9 @@ from webporter.extract.html.walk_inline import MAX_SCAN_DEPTH, STRONG, Handler
 from webporter.extract.markdown import Nest
 
 _MAX_BYLINE_LENGTH = 100
-_EXAMINED_ATTRIBUTES = frozenset({"id", "style", "hidden", "role", "data-lang", *formulas.SOURCE_ATTRIBUTES})
+_EXAMINED_ATTRIBUTES = (
+    frozenset({"id", "style", "hidden", "role", "itemtype", "data-lang"}) | formulas.SOURCE_ATTRIBUTES
+)
 _HIDDEN = Role.HIDDEN  # Looking up a member of an enum is slow.
 _MAX_UNPAIRED_TAB_LISTS = 30  # The search for panels scans the elements around a list.
 _AUTHOR = Span(Mark.AUTHOR)
@@ -67,15 +69,17 @@ class Walker(BlockWalker):
     def walk(self, body: LexborNode) -> Layout:
         usual_limit = sys.getrecursionlimit()
         sys.setrecursionlimit(_RECURSION_LIMIT)
+        attrs = body.attributes
+        self._other_names.update([attrs.get("class"), (attrs.get("itemtype") or "").rpartition("/")[2]])
         try:
-            self._block(body, body.attributes)
+            self._block(body, attrs)
         finally:
             sys.setrecursionlimit(usual_limit)
         blocks = self._out.layout.blocks
         for index, label in self._footnote_starts.items():
             if index < len(blocks):
                 blocks[index].nests += (Nest.footnote(label, 0),)
-        self._out.layout.classes = " ".join(filter(None, self._role_of_classes))
+        self._out.layout.names = " ".join(filter(None, [*self._role_of_classes, *self._other_names]))
         return self._out.layout
 
     def _children(self, parent: LexborNode) -> None:
@@ -123,6 +127,8 @@ class Walker(BlockWalker):
             return
         if len(attrs) > ("class" in attrs) + bool(anchor):
             role = _role_of_attributes(node, attrs) or role
+            if item_type := attrs.get("itemtype"):
+                self._other_names.add(item_type.rpartition("/")[2])
         if role and self._scan_depth < MAX_SCAN_DEPTH:
             self._scan_depth += 1
             self._with_role(node, attrs, role, handler)

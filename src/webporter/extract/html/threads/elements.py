@@ -31,18 +31,11 @@ class ParsedPage(NamedTuple):
     metadata: Metadata
     resolver: LinkResolver
     visibility: Visibility
-    prose_length: int
 
 
 def find_platforms(layout: Layout, generator: str) -> list[Platform]:
     """Return the platforms that may have written the page. This is much cheaper than searching its DOM."""
-    types = [box.attributes["itemtype"] or "" for box in layout.boxes if "itemtype" in box.attributes]
-    names = _HINTS.intersection([
-        *layout.classes.split(),
-        *generator.lower().split(),
-        *[box.tag for box in layout.boxes],
-        *[url.rpartition("/")[2] for url in types],
-    ])  # fmt: skip
+    names = _HINTS.intersection([*layout.names.split(), *generator.lower().split()])
     return [platform for platform in PLATFORMS if not names.isdisjoint(platform.hints)]
 
 
@@ -155,7 +148,7 @@ class _Reader:
         opens_thread = "/Comment" not in (self._elements[0].node.attributes.get("itemtype") or "")
         is_opening = opens_thread and posts[0].text and posts[0].label != "Answer"
         length = sum(len(post.text) for post in posts)
-        return bool(is_opening) and length >= self._platform.min_share * self._page.prose_length
+        return bool(is_opening) and length >= self._platform.min_share * self._page.layout.prose_length
 
     def _mark_accepted_by_url(self, posts: list[Post]) -> None:
         """Mark the post that the page's JSON-LD accepts. Its URL ends with the post's anchor or number."""
