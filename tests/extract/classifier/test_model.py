@@ -36,6 +36,18 @@ def test_sums_over_the_tree_are_those_of_a_walk():
     ]
 
 
+def test_boxes_are_counted_by_kind_and_widened_as_a_walk_would():
+    layout, features = layout_and_features(MARKUP)
+    tree, kinds = features.tree, np.arange(len(layout.boxes)) % 3
+    assert tree.count_around(kinds, 3).tolist() == [tree.sum_around(kinds == n).tolist() for n in range(3)]
+    is_list = np.array([box.tag == "ul" for box in layout.boxes])
+    for start, found in enumerate(tree.widen_until(is_list)):
+        box = start
+        while box and not is_list[box]:
+            box = layout.boxes[box].parent
+        assert found == box
+
+
 def test_blocks_are_counted_within_their_group():
     assert _ranks_in_group(np.array([3, 0, 3, 3, 0])).tolist() == [0, 0, 1, 2, 1]
 

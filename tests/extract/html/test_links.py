@@ -13,7 +13,7 @@ SITE = "https://docs.example"
 
 
 def links_of(markup):
-    return list(extract(f"<p>{OPENING}</p>{markup}").links)
+    return list(extract(f"<p>{OPENING}</p>{markup}", all_links=True).links)
 
 
 @pytest.mark.parametrize("mode", ["balanced", "precision", "recall", "full"])
@@ -25,7 +25,14 @@ def test_every_link_is_listed_in_page_order_without_exact_repeats(mode):
         "<ul hidden><li><a href=/b>Folded</a></ul>"
     )
     expected = [*menu, (f"{SITE}/a", "One"), (f"{SITE}/a", "Two"), (f"{SITE}/b", "Folded")]
-    assert list(extract(markup, mode=mode).links) == expected
+    assert list(extract(markup, mode=mode, all_links=True).links) == expected
+
+
+def test_an_ordinary_read_lists_only_the_links_that_are_whole_lines_of_the_content():
+    items = "<li><a href=/a><code>One</code> call</a> <li><a href=/b>Two</a> and more<li>See <a href=/c>C</a>"
+    found = extract(f"<nav><a href=/>Home</a></nav><p>{OPENING}<ul>{items}</ul>", mode="full").links
+    assert found.is_partial
+    assert list(found) == [(f"{SITE}/", "Home"), (f"{SITE}/a", "One call")]
 
 
 TEXTS = {
@@ -73,7 +80,7 @@ def test_the_number_of_links_is_bounded():
 
 def test_the_length_of_the_list_is_bounded():
     markup = "".join(f"<a href=/{number}/{'x' * 1500}></a>" for number in range(700))
-    length = len(extract(f"<p>{OPENING}</p>{markup}").links.lines)
+    length = len(extract(f"<p>{OPENING}</p>{markup}", all_links=True).links.lines)
     assert links.MAX_LIST_LENGTH - 1600 < length <= links.MAX_LIST_LENGTH
 
 

@@ -25,15 +25,14 @@ _MAX_INTRODUCTION_BYTES = 1000  # With more text before its cards, a page is an 
 def find_attached(layout: Layout, features: Features, kept: Mask) -> list[int]:
     """Return the labels and badges of kept blocks, and the notes whose marks are in kept text."""
     blocks = layout.blocks
-    is_kept, has_superscript = kept.tolist(), (features.mark_share[Mark.SUPERSCRIPT] > 0).tolist()
+    is_kept = kept.tolist()
+    is_raised = (features.mark_share[Mark.SUPERSCRIPT] > 0).tolist()  # At least in part.
     found = []
     for index in where(~kept):
         block = blocks[index]
         if (owners := block.belongs_with) is not None:
             is_kept[index] = any(is_kept[owners.start : owners.stop])
-        elif (block.text[:1] in _NOTE_MARKS and block.runs) or (
-            has_superscript[index] and _starts_raised(block)
-        ):
+        elif block.runs and (block.text[:1] in _NOTE_MARKS or (is_raised[index] and _starts_raised(block))):
             before = range(max(index - _MAX_NOTE_DISTANCE, 0), index)
             is_kept[index] = any(is_kept[n] and _cites(blocks[n], block) for n in before)
         elif index + 1 < len(blocks) and is_kept[index + 1]:

@@ -28,7 +28,7 @@ def is_documentation(features: Features, kept: Mask, scores: LexiconScores) -> b
 
 def find_entries(layout: Layout, features: Features, kept: Mask, probability: Floats) -> Mask:
     """Return the title, the summary and the entries between kept blocks."""
-    in_boilerplate = features.tree.sum_around(features.is_boilerplate_box) > 0
+    in_boilerplate = features.tree.sum_around(features.box_names.with_boilerplate_tag()) > 0
     is_text = (features.mark_share[Mark.CONTROL] < 0.5) & (features.mark_share[Mark.IMAGE] < 0.5)
     is_title = features.is_h1
     is_opening = _title_and_summary(layout, features, kept)

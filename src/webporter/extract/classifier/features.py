@@ -47,11 +47,48 @@ _CJK_PUNCTUATION = [("。", ".  "), ("，", ",  "), ("、", ",  "), ("！", "!  
 _FULL_PROSE_BYTES = 120  # A shorter block counts only partly as prose.
 
 
-class Names(NamedTuple):
-    """The tokens of a page's distinct names (tags, classes, ids), and which name each block or box has."""
+class InlineNames(NamedTuple):
+    """The tokens of the distinct classes of a page's inline elements, and which of those each block has."""
 
     tokens: Tokens
     indexes: Indexes
+
+
+class BoxNames:
+    """What the boxes' tags and attributes tell. Most names recur, so each distinct one is examined once."""
+
+    def __init__(self, boxes: Sequence[Box]) -> None:
+        self._names, indexes = index_distinct([
+            (box.tag, attrs.get("class"), () if _RARER_NAMES.isdisjoint(attrs) else _rarer_names(attrs))
+            for box in boxes
+            for attrs in [box.attributes]
+        ])  # fmt: skip
+        self.indexes = to_indexes(indexes)  # Of each box's name.
+        # The "x" distinguishes a tag from the same word in a class. The gaps keep words from forming pairs.
+        texts = [f"{tag}x   {classes or ''}   {'   '.join(rarer)}" for tag, classes, rarer in self._names]
+        self.tokens = TextBatch(texts).names()
+        # A box's role is its ARIA role, or else its tag.
+        self.roles = [(rarer and rarer[0]) or tag or "" for tag, _, rarer in self._names]
+
+    def with_role(self, *roles: str) -> Mask:
+        return to_mask([role in roles for role in self.roles])[self.indexes]
+
+    def with_boilerplate_tag(self) -> Mask:
+        return to_mask([tag in _BOILERPLATE_TAGS for tag, _, _ in self._names])[self.indexes]
+
+    def with_style(self) -> Mask:
+        """Return the boxes that a stylesheet probably addresses: each <div>, and any with a class."""
+        return to_mask([tag == "div" or classes is not None for tag, classes, _ in self._names])[self.indexes]
+
+    def paths(self, tree: BoxTree) -> Indexes:
+        """Return a number for each box. Boxes under the same tags and similar classes have the same one."""
+        steps, step_of_name = index_distinct([(tag, (classes or "")[:5]) for tag, classes, _ in self._names])
+        step_of_box = to_indexes(step_of_name)[self.indexes]
+        paths, count = [0], len(steps)
+        number_of: dict[int, int] = defaultdict(itertools.count(1).__next__)
+        for parent, step in zip(tree.parent[1:].tolist(), step_of_box[1:].tolist(), strict=True):
+            paths.append(number_of[paths[parent] * count + step])
+        return to_indexes(paths)
 
 
 class Features:
@@ -83,8 +120,9 @@ class Features:
         self.is_heading = self.is_kind[Kind.HEADING]
         self.is_h1 = level == 1
         classes, indexes = index_distinct([block.inline_classes for block in layout.blocks])
-        self.inline_names = Names(TextBatch(classes).names(), to_indexes(indexes))
-        self.path = self._name_boxes(layout.boxes)[tree.box]
+        self.inline_names = InlineNames(TextBatch(classes).names(), to_indexes(indexes))
+        self.box_names = BoxNames(layout.boxes)
+        self.path = self.box_names.paths(tree)[tree.box]
         self.is_partial_box = tree.sum_inside(self.size) < _WHOLE_PAGE_SHARE * (self.size.sum() + 1)
         self.starts, self.ends = self._neighbourhoods()
         self.section_start = np.minimum(self.starts[_ANCESTORS], tree.block_count - 1)
@@ -113,33 +151,6 @@ class Features:
         rows = np.concatenate([np.log1p(_flat(amounts)), _flat(shares)])
         self.matrix = rows.reshape(-1, tree.block_count)
 
-    def boxes_with_role(self, *roles: str) -> Mask:
-        """Return the boxes that have one of these ARIA roles, or no role and one of these tags."""
-        return to_mask([role in roles for role in self._role_of_name])[self.box_names.indexes]
-
-    def _name_boxes(self, boxes: Sequence[Box]) -> Indexes:
-        """Set what the boxes' tags and attributes tell, and return the boxes' paths.
-
-        Most names recur, so each distinct one is examined only once.
-        """
-        names, indexes = index_distinct([
-            (box.tag, attrs.get("class"), None if _RARER_NAMES.isdisjoint(attrs) else _rarer_names(attrs))
-            for box in boxes
-            for attrs in [box.attributes]
-        ])  # fmt: skip
-        # The "x" distinguishes a tag from the same word in a class. The gaps keep words from forming pairs.
-        texts = [f"{tag}x   {classes or ''}   {'   '.join(rarer or ())}" for tag, classes, rarer in names]
-        self.box_names = Names(TextBatch(texts).names(), by_box := to_indexes(indexes))
-        self._role_of_name = [(rarer and rarer[0]) or tag or "" for tag, _, rarer in names]
-        self.roles = set(self._role_of_name)
-        self.is_boilerplate_box = to_mask([tag in _BOILERPLATE_TAGS for tag, _, _ in names])[by_box]
-        self.is_styled_box = to_mask([tag == "div" or classes is not None for tag, classes, _ in names])[
-            by_box
-        ]
-        # Boxes under the same tags and similar classes share a path.
-        _, step_of_name = index_distinct([(tag, (classes or "")[:5]) for tag, classes, _ in names])
-        return _paths(self.tree, to_indexes(step_of_name)[by_box])
-
     def _word_overlap(self, prose: Floats) -> Floats:
         """Return how far each block's words occur in the title, the description, other prose, and nowhere."""
         buckets, lengths, owners, count = self.words
@@ -159,7 +170,7 @@ class Features:
     def _landmarks(self) -> list[Floats]:
         """Return how often each block is in each landmark, and how much text is in <main> and <article>."""
         other = len(_LANDMARKS)
-        kinds = to_indexes([_LANDMARK_OF_NAME.get(role, other) for role in self._role_of_name])
+        kinds = to_indexes([_LANDMARK_OF_NAME.get(role, other) for role in self.box_names.roles])
         counts = np.minimum(self.tree.count_around(kinds[self.box_names.indexes], other + 1)[:other], 2)
         page_shares = (counts[:2] > 0) @ self.size / self.size.sum()
         return [counts, page_shares.repeat(self.tree.block_count)]
@@ -204,15 +215,6 @@ def _rarer_names(attrs: Attributes) -> tuple[str, ...]:
 
 def _flat(arrays: list[Floats]) -> Floats:
     return np.concatenate(arrays, None, dtype=np.float32)
-
-
-def _paths(tree: BoxTree, step_by_box: Indexes) -> Indexes:
-    """Return a number for each box, which is the same for boxes that are reached by the same steps."""
-    paths, count = [0], len(step_by_box)
-    number_of: dict[int, int] = defaultdict(itertools.count(1).__next__)
-    for parent, step in zip(tree.parent[1:].tolist(), step_by_box[1:].tolist(), strict=True):
-        paths.append(number_of[paths[parent] * count + step])
-    return to_indexes(paths)
 
 
 def _ranks_in_group(groups: Indexes) -> Indexes:

@@ -102,7 +102,7 @@ def table_inputs(features: Features) -> list[TableInput]:
     return [
         TableInput(words, scale, features.tree.indexes),
         TableInput(heading_words, scale, features.section_start),
-        *(TableInput(tokens, _damping(tokens, 0.5), indexes) for tokens, indexes in names),
+        *(TableInput(each.tokens, _damping(each.tokens, 0.5), each.indexes) for each in names),
     ]
 
 

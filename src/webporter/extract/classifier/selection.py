@@ -16,7 +16,7 @@ from webporter.extract.html.metadata import Metadata
 
 _STRICTNESS = {"precision": 4.0, "balanced": 1.0, "recall": 0.1}  # Multiplies the odds that a block needs.
 _MIN_DUPLICATE_BYTES = 30
-_NAVIGATION_ROLES = ("nav", "navigation")
+_NAVIGATION_ROLES = {"nav", "navigation"}
 
 
 class Selection(NamedTuple):
@@ -74,14 +74,14 @@ def _threshold(probability: Floats, size: Floats, strictness: float) -> float:
 
 def _navigation_outside_main(features: Features, probability: Floats) -> Mask:
     """Return the navigation outside the main landmark. Inside it, a table of contents may be the content."""
-    tree = features.tree
-    if "main" not in features.roles or features.roles.isdisjoint(_NAVIGATION_ROLES):
+    tree, names = features.tree, features.box_names
+    if "main" not in names.roles or _NAVIGATION_ROLES.isdisjoint(names.roles):
         return np.zeros(tree.block_count, bool)
-    in_main = tree.sum_around(features.boxes_with_role("main")) > 0
+    in_main = tree.sum_around(names.with_role("main")) > 0
     # A main landmark with only a title or a placeholder does not show where the content is.
     if not (in_main & ~features.is_heading & (probability > 0.5)).any():
         return np.zeros(tree.block_count, bool)
-    is_navigation = features.boxes_with_role(*_NAVIGATION_ROLES)
+    is_navigation = names.with_role(*_NAVIGATION_ROLES)
     # A <nav> that was never closed contains the main landmark, and does not count.
     return tree.sum_around(is_navigation & (tree.sum_inside(in_main) == 0)) > 0
 
@@ -102,8 +102,8 @@ def _duplicates(layout: Layout, features: Features, kept: Mask, in_posts: Mask) 
 
 def _dialogs(features: Features, kept: Mask) -> Mask:
     """Return the blocks inside dialogs, unless nothing else is kept."""
-    if "dialog" in features.roles:
-        in_dialog = features.tree.sum_around(features.boxes_with_role("dialog")) > 0
+    if "dialog" in features.box_names.roles:
+        in_dialog = features.tree.sum_around(features.box_names.with_role("dialog")) > 0
         if (kept & ~in_dialog).any():
             return in_dialog
     return np.zeros(len(kept), bool)

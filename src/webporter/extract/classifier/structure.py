@@ -31,7 +31,7 @@ def complete(
     is_lenient = is_docs or is_small
     is_plausible = is_small & (features.mark_share[Mark.LINK] < 0.5)
     is_plausible |= is_docs & (probability > _MIN_GAP_PROBABILITY_IN_DOCS)
-    is_suspect = features.is_boilerplate_box | (scores.by_box < _BOILERPLATE_SCORE)
+    is_suspect = features.box_names.with_boilerplate_tag() | (scores.by_box < _BOILERPLATE_SCORE)
     # Between the products of a shop's collection lie its controls, and not parts of a text.
     has_running_text = is_lenient or scores.probability_of("collection") < _MIN_COLLECTION_PROBABILITY
     kept = kept | (has_running_text and _gaps(layout, features, kept, is_plausible, is_suspect, is_lenient))
@@ -57,7 +57,7 @@ def _gaps(
     kept_size = tree.sum_inside(features.size * kept)
     is_empty = kept_size == 0
     is_apart = tree.sum_around(is_empty & is_suspect) > 0
-    is_styled = tree.sum_around(is_empty & features.is_styled_box) > 0
+    is_styled = tree.sum_around(is_empty & features.box_names.with_style()) > 0
     is_image = share[Mark.IMAGE] > 0.9
     for index in where(is_image & ~is_styled):
         is_styled[index] = bool(layout.blocks[index].inline_classes.strip())

@@ -27,6 +27,8 @@ _MODEL = Model.load(MODEL_FILE)
 
 
 class _Content(NamedTuple):
+    """A page's main content."""
+
     markdown: str
     sections: tuple[Section, ...]
     blocks: Sequence[Block] = ()  # Those that it was written from, unless it is a thread.
@@ -69,7 +71,8 @@ def _parsed(resource: Resource) -> Iterator[HtmlPage]:
 def to_document(page: HtmlPage, options: Options, model: Model) -> Document:
     """Return the page's main content, as `model` selects it, with its metadata and links."""
     links = page.links() if options.all_links else None  # This comes first, as later steps remove elements.
-    content, sections, blocks = _main_content(page, options, model)
+    found = _main_content(page, options, model)
+    content, sections, blocks = found if isinstance(found, _Content) else _Content(*threads.render(found))
     metadata = page.metadata
     first_heading = next((section.title for section in sections if section.is_heading), "")
     return Document(
@@ -96,7 +99,7 @@ def _warnings(page: HtmlPage) -> Iterator[tuple[str, str]]:
         yield WarningKind.INCOMPLETE_RENDER, message
 
 
-def _main_content(page: HtmlPage, options: Options, model: Model) -> _Content:
+def _main_content(page: HtmlPage, options: Options, model: Model) -> _Content | threads.Thread:
     """Return the page's main content. A thread from a known platform needs no model."""
 
     def write_with_sections(layout: Layout, selected: Iterable[int]) -> tuple[str, tuple[Section, ...]]:
@@ -108,21 +111,19 @@ def _main_content(page: HtmlPage, options: Options, model: Model) -> _Content:
 
     is_full = options.mode == "full"  # This asks for the page as it is laid out.
     if not is_full and (thread := page.embedded_thread(write)):
-        return _Content(*threads.render(thread))
+        return thread
     try:
         layout = page.layout(skip_menus=options.mode in ("balanced", "precision"))
     except NeedsJavascript:
         if is_full and (thread := page.embedded_thread(write)):
-            return _Content(*threads.render(thread))
+            return thread
         raise
     if not is_full and (thread := page.platform_thread(layout, write)):
-        return _Content(*threads.render(thread))
+        return thread
     selected, posts = select_blocks(layout, page.metadata, options.mode, model)
     if posts:
         writer = PostWriter(write, WalkOptions())
-        return _Content(
-            *threads.render(bylines.make_thread(layout, selected, posts, page.metadata.title, writer))
-        )
+        return bylines.make_thread(layout, selected, posts, page.metadata.title, writer)
     content, sections = write_with_sections(layout, selected)
     page.check_finished(layout, content)
     if notice := page.destinations_layout(layout):

@@ -48,9 +48,7 @@ def render(
     offsets: dict[int, int] = {}
     code = [index for index, block in enumerate(blocks) if block.kind is _CODE_BLOCK]
     needless = {number for index in code for number in line_numbers.blocks_before(blocks, index)}
-    needless.update(
-        index - 1 for index in code if index and _names_language(blocks[index - 1], blocks[index])
-    )
+    needless |= {n - 1 for n in code if n and _names_language(blocks[n - 1], blocks[n])}
     for index in filterfalse(needless.__contains__, selected):
         block = blocks[index]
         if not block.kind:  # Plain text is by far the most common kind.

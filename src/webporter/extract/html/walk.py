@@ -28,9 +28,7 @@ from webporter.extract.html.walk_inline import MAX_SCAN_DEPTH, STRONG, Handler
 from webporter.extract.markdown import Nest
 
 _MAX_BYLINE_LENGTH = 100
-_EXAMINED_ATTRIBUTES = (
-    frozenset({"id", "style", "hidden", "role", "itemtype", "data-lang"}) | formulas.SOURCE_ATTRIBUTES
-)
+_EXAMINED_ATTRIBUTES = formulas.SOURCE_ATTRIBUTES | {"id", "style", "hidden", "role", "itemtype", "data-lang"}
 _HIDDEN = Role.HIDDEN  # Looking up a member of an enum is slow.
 _MAX_UNPAIRED_TAB_LISTS = 30  # The search for panels scans the elements around a list.
 _AUTHOR = Span(Mark.AUTHOR)
