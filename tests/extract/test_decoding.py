@@ -42,6 +42,19 @@ def test_one_bad_byte_costs_one_character(content_type):
     assert convert(content_type, "José, caf".encode() + b"\xe9 au lait").content == "José, caf\ufffd au lait"
 
 
+BAD_BYTE_IN_HTML = {
+    "title": ("text/html", b"<title>caf\xe9</title><h1>caf\xe9</h1>"),
+    "attribute": ("text/html", b"<p class=\xe9>A <img alt='caf\xe9'>"),
+    "code": ("text/html", b"<pre>caf\xe9</pre>"),
+    "cdata": ("application/xhtml+xml", b"<p><![CDATA[caf\xe9]]></p>"),
+}
+
+
+@pytest.mark.parametrize(("media_type", "body"), BAD_BYTE_IN_HTML.values(), ids=list(BAD_BYTE_IN_HTML))
+def test_a_bad_byte_costs_one_character_anywhere_in_html(media_type, body):
+    assert "caf\ufffd" in convert(f"{media_type}; charset=utf-8", body).content
+
+
 def test_html_is_decoded_by_its_meta():
     assert convert("text/html", "<meta charset=iso-8859-7><p>α".encode("iso-8859-7")).content == "α"
 
