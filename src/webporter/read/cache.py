@@ -141,7 +141,7 @@ class PageCache:
             await self._check_origin(snapshot)
         except (CacheFailed, UnsafeUrl):
             return None
-        document = decode_document(found[1], only_text=only_text)
+        document = decode_document(found[1], options, only_text=only_text)
         if not document or self._forbidden_host(snapshot, request.access):
             return None
         page = CachedPage(snapshot, "hit", options, document)
@@ -366,7 +366,7 @@ class PageCache:
     ) -> Document | None:
         options, session, deadline = request.options, request.access.session, time.monotonic() + self.timeout
         with suppress(CacheFailed):
-            if document := decode_document(await self.store.document(snapshot.id, options.key)):
+            if document := decode_document(await self.store.document(snapshot.id, options.key), options):
                 return document
         with self._body_memory.reservation(session) as reservation:
             await reservation.reserve(snapshot.size)

@@ -4,9 +4,10 @@ import hashlib
 import time
 
 import msgspec
+from msgspec.structs import replace
 
 from webporter.extract import formats
-from webporter.extract.document import Document, LinkList, Options
+from webporter.extract.document import Document, Options
 from webporter.read.download import Download, NotModified
 from webporter.store.pages import PageKey, Snapshot, StoredDocument
 
@@ -26,7 +27,7 @@ _TEXT_DECODER = msgspec.json.Decoder(_TextDetails)
 
 
 def encode_document(document: Document, options: Options) -> StoredDocument:
-    details = msgspec.structs.replace(document, content="", links=LinkList(document.links.base))
+    details = replace(document, content="", links=replace(document.links, lines=""))
     return StoredDocument(
         options=options.key,
         has_link_urls=options.links,
@@ -39,8 +40,10 @@ def encode_document(document: Document, options: Options) -> StoredDocument:
     )
 
 
-def decode_document(stored: StoredDocument | None, *, only_text: bool = False) -> Document | None:
-    """Return None if the document is missing, damaged or of an earlier revision, and must be extracted.
+def decode_document(
+    stored: StoredDocument | None, options: Options, *, only_text: bool = False
+) -> Document | None:
+    """Return None if the document must be extracted: it is missing, damaged or old, or lacks wanted links.
 
     With `only_text`, the document has no sections and no links.
     """
@@ -53,8 +56,9 @@ def decode_document(stored: StoredDocument | None, *, only_text: bool = False) -
         details = _DOCUMENT_DECODER.decode(stored.details)
     except ValueError:
         return None
-    links = LinkList(details.links.base, stored.links)
-    return msgspec.structs.replace(details, content=stored.content, links=links)
+    if options.all_links and details.links.is_partial:
+        return None
+    return replace(details, content=stored.content, links=replace(details.links, lines=stored.links))
 
 
 def new_snapshot(key: PageKey, download: Download, requested_at: float) -> Snapshot:
@@ -88,7 +92,7 @@ def revalidated(stored: Snapshot, answer: NotModified, requested_at: float) -> S
     freshness = answer.freshness
     if freshness.stated_lifetime is None:
         freshness = freshness._replace(stated_lifetime=stored.stated_lifetime)
-    return msgspec.structs.replace(
+    return replace(
         stored,
         redirects=answer.request.redirects,
         fetched_at=time.time(),

@@ -24,6 +24,7 @@ from webporter.read.sources import may_use_api
 from webporter.read.sources.base import DEFAULT_VARIANT, HTML_VARIANT, Rendering
 from webporter.store.pages import Snapshot
 
+_OPTIONS = Options(all_links=True)  # A crawl finds most pages in the menus.
 _MOST_ORIGINS = 1024
 _LONGEST_DELAY = 60  # A longer Crawl-delay is shortened to this.
 
@@ -50,7 +51,7 @@ class Fetcher:
     async def page(self, url: Url, access: RequestAccess, max_age: float, route: str = "") -> CachedPage:
         """Read a page as `read` would. One that is stored and fresh needs no turn."""
         self.client.check(url, access)
-        request = PageRequest(url, Options(), access, max_age, _variant(url), Rendering(route=route))
+        request = PageRequest(url, _OPTIONS, access, max_age, _variant(url), Rendering(route=route))
         robots = self._known_robots_txt(url)
         if robots and not (robots.is_unavailable or _delay(robots)):
             async with self._origin(url).slots:  # The cache applies the other rules, if it fetches at all.
@@ -64,7 +65,7 @@ class Fetcher:
 
     async def stored(self, url: Url, access: RequestAccess) -> CachedPage | None:
         """Return the latest stored version of a page, however old. This needs no network."""
-        request = PageRequest(url, Options(), _seeing_own_pages(access), ANY_AGE, _variant(url))
+        request = PageRequest(url, _OPTIONS, _seeing_own_pages(access), ANY_AGE, _variant(url))
         return await self._get(request) if await self.cache.latest_snapshot(request) else None
 
     async def with_links(self, snapshot: Snapshot, access: RequestAccess) -> CachedPage | None:
