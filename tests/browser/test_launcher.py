@@ -9,7 +9,9 @@ import pytest
 
 from webporter.browser import launcher
 from webporter.browser.pool import BrowserPool
+from webporter.browser.process import BrowserProcess
 from webporter.browser.tab import OnePage, open_tab
+from webporter.errors import Unavailable
 
 from support.browser import browsers_under, needs, needs_browser, needs_root
 
@@ -82,3 +84,9 @@ for attempt in (
 """
     done = subprocess.run([sys.executable, "-c", attempts], capture_output=True, text=True, check=True)
     assert done.stdout.split() == ["refused"] * 4 + ["allowed"]
+
+
+async def test_a_killed_trial_of_bubblewrap_starts_no_browser_without_it(monkeypatch):
+    monkeypatch.setattr(launcher, "bubblewrap", lambda _: ["sh", "-c", "kill -9 $$"])
+    with pytest.raises(Unavailable, match="a signal ended bubblewrap"):
+        await BrowserProcess.start("/bin/false", "agent")

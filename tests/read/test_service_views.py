@@ -154,6 +154,16 @@ async def test_a_binary_file_has_no_raw_text(read, site):
         await read(site.add("/", pdfs.pdf(pdfs.text("Queues")), "application/pdf"), mode="raw")
 
 
+async def test_a_list_of_contents_is_no_passage_in_the_history(instance, site):
+    contents = "".join(f"<li><a href=/{number}>Zebra crossings, part {number}</a>" for number in range(80))
+    page = article(f"<h2>Stripes</h2><p>A zebra has many.</p><pre>x</pre><ul>{contents}</ul>")
+    rpc = await instance.rpc()
+    assert "part 79" in (await rpc.call("read", url=site.add("/", page)))["content"]
+    [hit] = (await rpc.call("history", query="zebra part 79"))["results"]
+    assert hit["passages"]
+    assert "part 79" not in "".join(hit["passages"])
+
+
 async def test_the_source_of_a_page_stays_out_of_the_history(instance, site):
     rpc, url = await instance.rpc(), site.add("/", MANUAL + "<!-- zebra -->")
     await rpc.call("read", url=url, mode="raw")

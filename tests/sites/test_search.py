@@ -20,6 +20,14 @@ async def test_a_hit_is_a_section_that_its_url_and_its_offset_both_lead_to(sites
     )
 
 
+async def test_the_menu_of_a_page_that_was_only_read_is_followed_without_a_new_download(sites, manual, site):
+    manual.page("", "<nav hidden><a href=x.html>Timing</a></nav>")
+    url = manual.page("x.html", "<h2 id=spread>Spread</h2><p>Add jitter.</p>")
+    await sites.read(manual.url)
+    assert await sites.urls("jitter", manual.url) == [f"{url}#spread"]
+    assert [request.path for request in site.requests].count("/docs/") == 1
+
+
 async def test_a_stale_hit_is_checked_and_follows_its_page(sites, manual, site):
     manual.chapters(2, **NO_CACHE)
     await sites.index(manual.url)

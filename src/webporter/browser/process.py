@@ -189,7 +189,10 @@ async def _bubblewrap_works(browser: str) -> bool:
     trial = await asyncio.create_subprocess_exec(
         *command, "/bin/true", stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL
     )
-    return await trial.wait() == 0
+    status = await trial.wait()
+    if status < 0:  # That says nothing about bubblewrap, so it must not lead to a browser without it.
+        raise Unavailable("the browser did not start, because a signal ended bubblewrap; try again")
+    return status == 0
 
 
 def _not_started(browser: str, stderr: str) -> Unavailable:
