@@ -9,7 +9,7 @@ URL = "https://docs.example/guide/start"
 
 
 def listing(text, content_type="text/markdown", max_chars=5000, **options):
-    document = convert(Resource(URL, content_type, text.encode()), Options(links=True))
+    document = convert(Resource(URL, content_type, text.encode()), Options(links=True, all_links=True))
     return links.render(document, ViewOptions(max_chars, base_url=URL, **options))
 
 
