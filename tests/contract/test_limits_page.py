@@ -199,7 +199,7 @@ SOURCES = {
     "Time to deliver outstanding answers after stdin closes": "client.mcp_bridge:LAST_ANSWERS_SECONDS",
     "`daemon.log`": "daemon.logs:FILE_BYTES",
     "A worker's reply": ("workers.messages:LARGEST_REPLY"),
-    "Links that are stored with a page, and their total length": (
+    "Links that are listed for a page, and their total length": (
         "extract.html.links:MAX_LINKS extract.html.links:MAX_LIST_LENGTH"
     ),
     "A stored link's URL, and its text": (

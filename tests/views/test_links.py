@@ -13,6 +13,12 @@ def listing(text, content_type="text/markdown", max_chars=5000, **options):
     return links.render(document, ViewOptions(max_chars, base_url=URL, **options))
 
 
+def test_a_local_file_with_only_relative_links_says_why_none_is_listed():
+    document = convert(Resource("file:///a.html", "text/html", b"<a href=b>B</a>"), Options(all_links=True))
+    [(_, message)] = links.render(document, ViewOptions(5000)).warnings
+    assert "a local file has no URL" in message
+
+
 NEXT = "https://docs.example/guide/next"
 MARKDOWN = {
     "relative": ("See [the **next** `page`](next).", [f"[the next page]({NEXT})"]),

@@ -75,7 +75,7 @@ class LinkList(Struct, frozen=True, array_like=True):
     """A page's links. Few reads use them, so they stay packed until they are iterated.
 
     `lines` has a line for each link: its reference as the page wrote it, a tab, and its text. A partial list
-    has only the links that are whole lines of the content, by which `history` knows a list of contents.
+    has only the links that are whole lines of the content. `history` needs those to skip lists of contents.
     """
 
     base: str = ""
@@ -107,6 +107,10 @@ class Document(Struct, frozen=True, omit_defaults=True, tag=True):
     scanned_pages: tuple[int, ...] = ()  # The numbers of the pages that still wait for OCR.
     # Of text that was not converted and is not Markdown. JSON and YAML have keys in place of sections.
     syntax: Literal["", "plain", "json", "yaml"] = ""
+
+    def serves(self, options: Options) -> bool:
+        """Return whether this document, stored under the options' key, has all that they ask for."""
+        return not (options.all_links and self.links.is_partial)
 
 
 class Pointer(Struct, frozen=True, tag=True):

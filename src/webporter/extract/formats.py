@@ -53,7 +53,7 @@ HTML = Format(
     media_types.HTML,
     (),
     "max_response_bytes",
-    9,
+    10,
     "webporter.extract.html.convert",
     why_empty="the page has no text; it may need a login",
 )

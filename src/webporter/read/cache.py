@@ -132,8 +132,8 @@ class PageCache:
         if not request.max_age:
             return None
         key, options, changes_before = request.key, request.options, self._memory.changes
-        is_kept = self._memory.record_miss(key)
-        only_text = request.needs_only_text and not is_kept
+        is_worth_keeping = self._memory.record_miss(key)
+        only_text = request.needs_only_text and not is_worth_keeping
         try:
             found = await self.store.latest_if_small(key, options.key, with_links=not only_text)
             if not (found and request.accepts(snapshot := found[0])):
@@ -141,11 +141,11 @@ class PageCache:
             await self._check_origin(snapshot)
         except (CacheFailed, UnsafeUrl):
             return None
-        document = decode_document(found[1], options, only_text=only_text)
-        if not document or self._forbidden_host(snapshot, request.access):
+        document = decode_document(found[1], only_text=only_text)
+        if not (document and document.serves(options)) or self._forbidden_host(snapshot, request.access):
             return None
         page = CachedPage(snapshot, "hit", options, document)
-        if is_kept:
+        if is_worth_keeping:
             self._memory.put(key, None, page, changes_before)
         return page
 
@@ -365,9 +365,11 @@ class PageCache:
         self, snapshot: Snapshot, request: PageRequest, body: bytes | None
     ) -> Document | None:
         options, session, deadline = request.options, request.access.session, time.monotonic() + self.timeout
+        stored = None
         with suppress(CacheFailed):
-            if document := decode_document(await self.store.document(snapshot.id, options.key), options):
-                return document
+            stored = decode_document(await self.store.document(snapshot.id, options.key))
+        if stored and stored.serves(options):
+            return stored
         with self._body_memory.reservation(session) as reservation:
             await reservation.reserve(snapshot.size)
             with suppress(CacheFailed):
@@ -377,6 +379,8 @@ class PageCache:
             job = jobs.Extract(Resource(snapshot.final_url, snapshot.content_type, body), options)
             document = await self.workers.run(job, session)
             document = await self._complete(document, body, request, deadline)
+        if stored:  # It lacked only the links, and may have warnings from the download.
+            document = replace(stored, links=document.links)
         with suppress(CacheFailed):  # This stores nothing unless the snapshot is in the file.
             await self.store.add_document(snapshot.id, encode_document(document, options))
         return document

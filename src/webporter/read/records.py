@@ -40,10 +40,8 @@ def encode_document(document: Document, options: Options) -> StoredDocument:
     )
 
 
-def decode_document(
-    stored: StoredDocument | None, options: Options, *, only_text: bool = False
-) -> Document | None:
-    """Return None if the document must be extracted: it is missing, damaged or old, or lacks wanted links.
+def decode_document(stored: StoredDocument | None, *, only_text: bool = False) -> Document | None:
+    """Return None if the document is missing, damaged or of an earlier revision, and must be extracted.
 
     With `only_text`, the document has no sections and no links.
     """
@@ -55,8 +53,6 @@ def decode_document(
             return Document(stored.format, stored.title, stored.content, **fields)
         details = _DOCUMENT_DECODER.decode(stored.details)
     except ValueError:
-        return None
-    if options.all_links and details.links.is_partial:
         return None
     return replace(details, content=stored.content, links=replace(details.links, lines=stored.links))
 

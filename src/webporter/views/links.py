@@ -27,7 +27,10 @@ def render(document: Document, options: ViewOptions) -> View:
         links = link_syntax.links_in(document.content, options.base_url)
     listed = _one_for_each_url(links)
     place = "this section" if within else "the page"
-    if not listed:
+    if not (listed or options.base_url):
+        message = f"{place} has no absolute links; a local file has no URL that could complete relative ones"
+        warnings += ((WarningKind.NO_MATCH, message),)
+    elif not listed:
         warnings += ((WarningKind.NO_MATCH, f"{place} has no links"),)
     elif options.query and not (listed := _matching(listed, options.query, options.base_url)):
         message = f"no link of {place} matches; try other words, or leave out find"

@@ -30,9 +30,10 @@ def test_every_link_is_listed_in_page_order_without_exact_repeats(mode):
 
 def test_an_ordinary_read_lists_only_the_links_that_are_whole_lines_of_the_content():
     items = "<li><a href=/a><code>One</code> call</a> <li><a href=/b>Two</a> and more<li>See <a href=/c>C</a>"
-    found = extract(f"<nav><a href=/>Home</a></nav><p>{OPENING}<ul>{items}</ul>", mode="full").links
+    card = "<a href=/d><h3>Card</h3><p>Its price</p></a>"
+    found = extract(f"<p>{OPENING}<ul>{items}</ul>{card}", mode="full").links
     assert found.is_partial
-    assert list(found) == [(f"{SITE}/", "Home"), (f"{SITE}/a", "One call")]
+    assert list(found) == [(f"{SITE}/a", "One call"), (f"{SITE}/d", "Card Its price")]
 
 
 TEXTS = {

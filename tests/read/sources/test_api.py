@@ -73,6 +73,13 @@ async def test_the_strictest_reply_decides_how_the_page_is_kept(api, read, url):
     ).results
 
 
+async def test_a_page_keeps_the_warning_of_a_failed_api_when_its_links_are_listed(api, read, url):
+    api.add(ISSUE, lambda _: web.Response(status=500))
+    snapshot = (await read(url, links=True)).snapshot
+    listed = await read(url, list_links=True, snapshot=snapshot)
+    assert "source_failed" in [warning.kind for warning in listed.warnings]
+
+
 async def test_a_stored_page_serves_other_options_views_and_history(api, read, url):
     add_issue(api, 2)
     first = await read(url)

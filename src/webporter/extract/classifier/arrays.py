@@ -24,7 +24,7 @@ def to_indexes(values: list[int]) -> Indexes:
     return np.frombuffer(array("Q", values), np.int64)
 
 
-def where(mask: Mask) -> list[int]:
+def true_indexes(mask: Mask) -> list[int]:
     """Return the indexes at which the mask is true."""
     indexes: list[int] = mask.nonzero()[0].tolist()
     return indexes

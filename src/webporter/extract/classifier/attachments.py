@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import Mask, where
+from webporter.extract.classifier.arrays import Mask, true_indexes
 from webporter.extract.classifier.features import Features
 from webporter.extract.html.blocks import Block, Box, Kind, Layout, Mark
 
@@ -28,7 +28,7 @@ def find_attached(layout: Layout, features: Features, kept: Mask) -> list[int]:
     is_kept = kept.tolist()
     is_raised = (features.mark_share[Mark.SUPERSCRIPT] > 0).tolist()  # At least in part.
     found = []
-    for index in where(~kept):
+    for index in true_indexes(~kept):
         block = blocks[index]
         if (owners := block.belongs_with) is not None:
             is_kept[index] = any(is_kept[owners.start : owners.stop])
@@ -89,12 +89,12 @@ def is_fact_of_another_item(layout: Layout, is_unique: Mask, first: int, repeat:
 def find_cards(layout: Layout, features: Features, kept: Mask, is_docs: bool) -> list[int]:
     """Return the text of an index's cards: alike boxes with links, right after its introduction."""
     blocks, boxes, tree = layout.blocks, layout.boxes, features.tree
-    if not (titles := where(features.is_h1 & kept)):
+    if not (titles := true_indexes(features.is_h1 & kept)):
         return []
     kept_before = np.cumsum(features.size * kept)
     limit = len(blocks) if is_docs else int(np.searchsorted(kept_before, _MAX_INTRODUCTION_BYTES))
     series: dict[tuple[str | None, str], list[Box]] = defaultdict(list)
-    for index in where((tree.first > titles[0]) & (tree.end - tree.first <= _MAX_CARD_BLOCKS)):
+    for index in true_indexes((tree.first > titles[0]) & (tree.end - tree.first <= _MAX_CARD_BLOCKS)):
         if (box := boxes[index]).first > limit + 1 and not series:
             return []
         classes = box.attributes.get("class") or ""

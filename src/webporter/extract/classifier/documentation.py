@@ -4,7 +4,7 @@ from collections import Counter
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import Floats, Mask, between, where
+from webporter.extract.classifier.arrays import Floats, Mask, between, true_indexes
 from webporter.extract.classifier.features import Features
 from webporter.extract.classifier.lexicon import PAGE_TYPES, LexiconScores
 from webporter.extract.html.blocks import Kind, Layout, Mark
@@ -43,7 +43,7 @@ def find_entries(layout: Layout, features: Features, kept: Mask, probability: Fl
 def _alike_entries(layout: Layout, features: Features, kept: Mask) -> Mask:
     """Return the entries in <details> whose headings have the class of several kept ones, as in rustdoc."""
     found, boxes = np.zeros(len(kept), bool), layout.boxes
-    headings = {index: boxes[layout.blocks[index].box] for index in where(features.is_heading)}
+    headings = {index: boxes[layout.blocks[index].box] for index in true_indexes(features.is_heading)}
     kept_classes = Counter(box.attributes.get("class") for index, box in headings.items() if kept[index])
     for box in headings.values():
         if (classes := box.attributes.get("class")) and kept_classes[classes] >= _MIN_ALIKE_ENTRIES:

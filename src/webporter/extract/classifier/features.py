@@ -15,7 +15,7 @@ from webporter.extract.classifier.arrays import (
     prefix_sums,
     to_indexes,
     to_mask,
-    where,
+    true_indexes,
 )
 from webporter.extract.classifier.tokens import BUCKETS, TextBatch, Tokens
 from webporter.extract.html.blocks import Attributes, Block, Box, Kind, Layout, Mark
@@ -180,7 +180,7 @@ class Features:
         tree = self.tree
         chain = tree.ancestors(_ANCESTORS)
         section = self.is_heading.cumsum()[None]
-        bounds = to_indexes([0, *where(self.is_heading), tree.block_count])
+        bounds = to_indexes([0, *true_indexes(self.is_heading), tree.block_count])
         windows = np.minimum(np.maximum(_WINDOWS + tree.indexes, 0), tree.block_count)
         starts = np.concatenate([tree.first[chain], bounds[section], windows[0]])
         return starts, np.concatenate([tree.end[chain], bounds[section + 1], windows[1]])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from webporter.extract.classifier import attachments, documentation, structure, teasers, threads
-from webporter.extract.classifier.arrays import Floats, Mask, where
+from webporter.extract.classifier.arrays import Floats, Mask, true_indexes
 from webporter.extract.classifier.features import Features
 from webporter.extract.classifier.lexicon import LexiconScores
 from webporter.extract.classifier.model import Model
@@ -42,7 +42,7 @@ def select_blocks(layout: Layout, metadata: Metadata, mode: Mode, model: Model) 
         kept &= _select(layout, features, without_navigation, scores, mode)[0]
     elif mode == "recall":
         kept |= _select(layout, features, probability, scores, mode)[0]
-    return Selection(where(kept), posts if is_discussion else [])
+    return Selection(true_indexes(kept), posts if is_discussion else [])
 
 
 def _select(
@@ -93,7 +93,7 @@ def _duplicates(layout: Layout, features: Features, kept: Mask, in_posts: Mask) 
     is_candidate = kept & features.is_repeated & (features.size > _MIN_DUPLICATE_BYTES)
     is_unique = kept & ~features.is_repeated
     # Two people may post the same words.
-    for index in where(is_candidate & ~features.is_kind[Kind.CODE]):
+    for index in true_indexes(is_candidate & ~features.is_kind[Kind.CODE]):
         first = first_seen.setdefault(layout.blocks[index].text, index)
         if first != index and not in_posts[index]:
             found[index] = not attachments.is_fact_of_another_item(layout, is_unique, first, index)

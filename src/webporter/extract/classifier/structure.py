@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 import numpy as np
 
 from webporter.extract.classifier import attachments, documentation
-from webporter.extract.classifier.arrays import Floats, Mask, between, where
+from webporter.extract.classifier.arrays import Floats, Mask, between, true_indexes
 from webporter.extract.classifier.features import Features
 from webporter.extract.classifier.lexicon import LexiconScores
 from webporter.extract.html.blocks import Kind, Layout, Mark
@@ -59,7 +59,7 @@ def _gaps(
     is_apart = tree.sum_around(is_empty & is_suspect) > 0
     is_styled = tree.sum_around(is_empty & features.box_names.with_style()) > 0
     is_image = share[Mark.IMAGE] > 0.9
-    for index in where(is_image & ~is_styled):
+    for index in true_indexes(is_image & ~is_styled):
         is_styled[index] = bool(layout.blocks[index].inline_classes.strip())
     may_be_link = features.is_heading[features.section_start] & is_lenient  # As under "See also".
     is_plain_text = ~is_styled & ~is_image & (may_be_link | (share[Mark.LINK] < 0.5))
@@ -82,7 +82,7 @@ def _code_and_tables(features: Features, kept: Mask) -> Mask:
 def _asides(layout: Layout, features: Features, kept: Mask, is_lenient: bool) -> list[int]:
     """Return admonitions between kept blocks. If lenient, add quotations, figures, and tab or code labels."""
     is_candidate = between(kept) & ~kept & (features.mark_share[Mark.LINK] < 0.9)
-    return [index for index in where(is_candidate) if _is_aside(layout, index, is_lenient)]
+    return [index for index in true_indexes(is_candidate) if _is_aside(layout, index, is_lenient)]
 
 
 def _is_aside(layout: Layout, index: int, is_lenient: bool) -> bool:
@@ -100,9 +100,9 @@ def _is_aside(layout: Layout, index: int, is_lenient: bool) -> bool:
 def _headings(layout: Layout, features: Features, kept: Mask, probability: Floats) -> list[int]:
     """Return headings right above kept text in the same box, and likely ones whose section has kept text."""
     found: list[int] = []
-    kept_indexes = where(kept)
+    kept_indexes = true_indexes(kept)
     section_ends = [len(kept)] * 7  # By heading level.
-    for index in reversed(where(features.is_heading)):
+    for index in reversed(true_indexes(features.is_heading)):
         level = layout.blocks[index].level
         if bisect_right(kept_indexes, index) < bisect_left(kept_indexes, section_ends[level]):
             is_attached = features.ends[0, index] > index + 1 and (kept[index + 1] or index + 1 in found[-1:])
@@ -114,13 +114,13 @@ def _headings(layout: Layout, features: Features, kept: Mask, probability: Float
 
 def _terms(layout: Layout, features: Features, kept: Mask) -> list[int]:
     """Return the terms of which any part of the definition is kept."""
-    dropped = where(features.is_kind[Kind.TERM] & ~kept)
+    dropped = true_indexes(features.is_kind[Kind.TERM] & ~kept)
     return [index for index in dropped if kept[index : layout.blocks[index].definition_end].any()]
 
 
 def _footnotes(layout: Layout, features: Features, kept: Mask) -> list[int]:
     """Return the blocks of the footnotes that the kept text cites."""
-    citing = where(kept & (features.mark_share[Mark.FOOTNOTE] > 0))
+    citing = true_indexes(kept & (features.mark_share[Mark.FOOTNOTE] > 0))
     runs = (run for index in citing for run in layout.blocks[index].runs)
     cited = {text for text, spans in runs if spans and spans[-1].mark is Mark.FOOTNOTE}
     blocks = enumerate(layout.blocks) if cited else ()

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import Mask, where
+from webporter.extract.classifier.arrays import Mask, true_indexes
 from webporter.extract.classifier.features import Features
 from webporter.extract.classifier.lexicon import PAGE_TYPES, LexiconScores
 from webporter.extract.html.blocks import Block, Box, Kind, Layout, Mark
@@ -46,7 +46,7 @@ def find_asides(layout: Layout, features: Features, kept: Mask, scores: LexiconS
         return found
     outside = np.ones(len(kept), bool)
     outside[story.first : story.end] = False
-    for index in where(features.is_heading & outside):
+    for index in true_indexes(features.is_heading & outside):
         text = layout.blocks[index].text
         if (
             len(text) <= _MAX_HEADING_LENGTH
@@ -71,7 +71,7 @@ def find_asides(layout: Layout, features: Features, kept: Mask, scores: LexiconS
 
 def _sidebars(layout: Layout, features: Features, story: Box) -> Iterator[Box]:
     """Yield the story's siblings that consist of several short notes, each under a minor heading."""
-    for index in where(features.tree.parent == story.parent):
+    for index in true_indexes(features.tree.parent == story.parent):
         box = layout.boxes[index]
         if box is story or not index or layout.blocks[box.first].level < _MIN_WIDGET_LEVEL:
             continue
@@ -112,7 +112,7 @@ def _teaser_lists(layout: Layout, features: Features, outside: Mask) -> list[lis
     """Return each series of small sibling boxes that have one heading each, which links to another page."""
     tree = features.tree
     is_headline = features.is_heading & outside & (features.mark_share[Mark.LINK] > 0.9)
-    for index in where(is_headline):
+    for index in true_indexes(is_headline):
         is_headline[index] = _leads_elsewhere(layout.blocks[index])
     if is_headline.sum() < _MIN_TEASERS:
         return []
@@ -122,7 +122,7 @@ def _teaser_lists(layout: Layout, features: Features, outside: Mask) -> list[lis
         (headlines == 1) & (sizes < _MAX_TEASER_BYTES) & (lengths > 1) & (lengths <= _MAX_TEASER_BLOCKS)
     )
     by_parent = defaultdict(list)
-    for index in where(is_teaser & outside[tree.first.clip(max=len(outside) - 1)]):
+    for index in true_indexes(is_teaser & outside[tree.first.clip(max=len(outside) - 1)]):
         by_parent[layout.boxes[index].parent].append(layout.boxes[index])
     return [boxes for boxes in by_parent.values() if len(boxes) >= _MIN_TEASERS]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from webporter.extract.classifier.arrays import Floats, Mask, where
+from webporter.extract.classifier.arrays import Floats, Mask, true_indexes
 from webporter.extract.classifier.features import Features, index_distinct
 from webporter.extract.classifier.lexicon import LexiconScores
 from webporter.extract.html.blocks import Layout, Mark
@@ -103,13 +103,13 @@ def _linked_bylines(layout: Layout, features: Features) -> list[list[int]]:
 
 def _timed_bylines(layout: Layout, features: Features) -> list[list[int]]:
     """Return up to three series of similar blocks that have a name and then a date and a time."""
-    short = where(features.size < _MAX_UNMARKED_BYLINE_BYTES)
+    short = true_indexes(features.size < _MAX_UNMARKED_BYLINE_BYTES)
     return _series(layout, [index for index in short if _NAME_AND_TIME.match(layout.blocks[index].text)])
 
 
 def _short_blocks_with(mark: Mark, features: Features) -> list[int]:
     is_short_text = (features.size < _MAX_BYLINE_BYTES) & (features.mark_share[Mark.IMAGE] < 0.5)
-    return where(is_short_text & (features.mark_share[mark] > 0))
+    return true_indexes(is_short_text & (features.mark_share[mark] > 0))
 
 
 def _series(layout: Layout, bylines: list[int]) -> list[list[int]]:
@@ -126,7 +126,7 @@ def _unmarked_bylines(layout: Layout, features: Features, kept: Mask) -> list[li
     is_byline = (features.size < _MAX_UNMARKED_BYLINE_BYTES) & (features.mark_share[Mark.IMAGE] < 0.5)
     # For each byline, whether its post has kept text.
     by_class: dict[str, dict[int, bool]] = defaultdict(dict)
-    for index in where((tree.end - tree.first > 1) & (is_byline & ~features.is_heading)[first]):
+    for index in true_indexes((tree.end - tree.first > 1) & (is_byline & ~features.is_heading)[first]):
         box = layout.boxes[index]
         name = (box.attributes.get("class") or "").partition(" ")[0]
         if name in _POST_CLASSES or (box.tag == "article" and not name):

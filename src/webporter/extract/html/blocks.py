@@ -107,7 +107,7 @@ class Layout(Struct, dict=True):
 
     blocks: list[Block] = field(default_factory=list)
     boxes: list[Box] = field(default_factory=list)
-    names: str = ""  # The classes, custom tags and microdata types of the elements, with spaces between.
+    markup_words: str = ""  # The elements' classes, custom tags and microdata types, with spaces between.
 
     @cached_property
     def prose_length(self) -> int:

@@ -14,7 +14,7 @@ from webporter.extract.decoding import html_as_utf8
 from webporter.extract.document import Document, Options, Pointer, Resource, Section
 from webporter.extract.html import parsing
 from webporter.extract.html.blocks import Block, Layout
-from webporter.extract.html.links import list_linked_blocks
+from webporter.extract.html.links import list_whole_line_links
 from webporter.extract.html.metadata import MAX_TITLE_LENGTH
 from webporter.extract.html.page import HtmlPage
 from webporter.extract.html.render import render
@@ -84,7 +84,7 @@ def to_document(page: HtmlPage, options: Options, model: Model) -> Document:
         published=metadata.published,
         language=metadata.language,
         warnings=tuple(_warnings(page)),
-        links=links or list_linked_blocks(blocks, page.resolver.base),
+        links=links or list_whole_line_links(blocks, page.resolver.base),
     )
 
 

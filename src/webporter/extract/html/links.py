@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import groupby, islice
+from operator import itemgetter
 
 from ada_url import join_url
 from selectolax.lexbor import LexborNode
@@ -47,15 +48,17 @@ def list_links(elements: Iterable[LexborNode], base: str) -> LinkList:
     return LinkList(base, _pack((href, _link_text(link)) for href, link in references if href is not None))
 
 
-def list_linked_blocks(blocks: Iterable[Block], base: str) -> LinkList:
-    """Return the partial list of a page's links: those that make up the whole of one of these blocks."""
-    links = (
+def list_whole_line_links(blocks: Iterable[Block], base: str) -> LinkList:
+    """Return the partial list of a page's links: those that fill one or more of these blocks."""
+    linked = (
         (span.target, block.text)
         for block in blocks
         if block.runs
         for span in block.runs[0][1]
         if span.mark is Mark.LINK and all(span in spans or text.isspace() for text, spans in block.runs)
     )
+    # A link around several blocks, such as a product's card, has all their text.
+    links = ((target, " ".join([text for _, text in run])) for target, run in groupby(linked, itemgetter(0)))
     return LinkList(base, _pack(links), is_partial=True)
 
 

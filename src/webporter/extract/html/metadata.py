@@ -53,7 +53,7 @@ def read_metadata(tree: LexborHTMLParser, elements: Elements) -> Metadata:
             metas.setdefault(name.lower(), get("content") or "")
     objects = [item for script in elements["script"] for item in _json_ld_objects(script)]
     works = [item for item in objects if _CREATIVE_WORK_TYPE.search(str(item.get("@type")))]
-    title_element = tree.css_first("head > title, body > title")  # A drawing has titles of its own.
+    title_element = tree.css_first("head > title, body > title")  # An <svg> has titles of its own.
     title = (title_element and title_element.text()) or metas.get("og:title", "")
     bodies = (text for work in works if isinstance(text := work.get("articleBody"), str))
     answers = (answer for work in works for answer in _as_objects(work.get("acceptedAnswer")))

@@ -68,7 +68,7 @@ class Walker(BlockWalker):
         usual_limit = sys.getrecursionlimit()
         sys.setrecursionlimit(_RECURSION_LIMIT)
         attrs = body.attributes
-        self._other_names.update([attrs.get("class"), (attrs.get("itemtype") or "").rpartition("/")[2]])
+        self._tags_and_types.update([attrs.get("class"), (attrs.get("itemtype") or "").rpartition("/")[2]])
         try:
             self._block(body, attrs)
         finally:
@@ -77,7 +77,9 @@ class Walker(BlockWalker):
         for index, label in self._footnote_starts.items():
             if index < len(blocks):
                 blocks[index].nests += (Nest.footnote(label, 0),)
-        self._out.layout.names = " ".join(filter(None, [*self._role_of_classes, *self._other_names]))
+        self._out.layout.markup_words = " ".join(
+            filter(None, [*self._role_of_classes, *self._tags_and_types])
+        )
         return self._out.layout
 
     def _children(self, parent: LexborNode) -> None:
@@ -126,7 +128,7 @@ class Walker(BlockWalker):
         if len(attrs) > ("class" in attrs) + bool(anchor):
             role = _role_of_attributes(node, attrs) or role
             if item_type := attrs.get("itemtype"):
-                self._other_names.add(item_type.rpartition("/")[2])
+                self._tags_and_types.add(item_type.rpartition("/")[2])
         if role and self._scan_depth < MAX_SCAN_DEPTH:
             self._scan_depth += 1
             self._with_role(node, attrs, role, handler)

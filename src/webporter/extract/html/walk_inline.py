@@ -41,7 +41,7 @@ class InlineWalker(ABC):
         self._visibility = visibility
         self._out = LayoutBuilder()
         self._cited_footnotes: dict[str, str] = {}  # Their labels, by the id of the footnote.
-        self._other_names: set[str | None] = set()  # For `Layout.names`, beside the classes.
+        self._tags_and_types: set[str | None] = set()  # For `Layout.markup_words`, beside the classes.
         self._in_cell = False
         # Number of ancestors that scanned their subtree. Capped to keep the walk linear.
         self._scan_depth = 0
@@ -71,7 +71,7 @@ class InlineWalker(ABC):
         if self._out.runs or "-" not in (node.tag or ""):
             self._inline(node, attrs)
         else:  # It is a custom element, which may contain blocks.
-            self._other_names.add(node.tag)
+            self._tags_and_types.add(node.tag)
             self._out.open_box(node.tag, attrs)
             self._children(node)
             self._out.close_box()

@@ -191,6 +191,8 @@ def test_stack_exchange_keeps_scores_marks_and_both_forms_of_comment():
     posts = stack_exchange_post("question", 12, OPENING, "ann", listed)
     posts += stack_exchange_post("answer accepted-answer", 240, CLOSING, "bo", card)
     posts += stack_exchange_post("answer", -4, "Reboot.", "cy")
+    unmarked = 'class="s-btn s-btn__icon"><span class="fs-caption">2</span>'
+    assert lines(posts.replace('data-so-test="vote-button-comment-1">2', unmarked)) == lines(posts)
     assert lines(posts) == [
         "## Question by ann · 2020-03-03 · score 12",
         OPENING,

@@ -35,7 +35,7 @@ class ParsedPage(NamedTuple):
 
 def find_platforms(layout: Layout, generator: str) -> list[Platform]:
     """Return the platforms that may have written the page. This is much cheaper than searching its DOM."""
-    names = _HINTS.intersection([*layout.names.split(), *generator.lower().split()])
+    names = _HINTS.intersection([*layout.markup_words.split(), *generator.lower().split()])
     return [platform for platform in PLATFORMS if not names.isdisjoint(platform.hints)]
 
 

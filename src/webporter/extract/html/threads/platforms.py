@@ -83,7 +83,7 @@ PLATFORMS = (
         ),
         score=(
             ".js-vote-count, .vote-count-post, [itemprop=upvoteCount], .comment-score",
-            "[data-so-test^=vote-button]",
+            "[data-so-test^=vote-button], [itemprop=comment] .s-btn__icon .fs-caption",
             ".question@data-score",
             ".answer@data-score",
         ),
