@@ -77,9 +77,8 @@ class Walker(BlockWalker):
         for index, label in self._footnote_starts.items():
             if index < len(blocks):
                 blocks[index].nests += (Nest.footnote(label, 0),)
-        self._out.layout.markup_words = " ".join(
-            filter(None, [*self._role_of_classes, *self._tags_and_types])
-        )
+        words = [*self._role_of_classes, *self._tags_and_types]
+        self._out.layout.markup_words = " ".join(filter(None, words))
         return self._out.layout
 
     def _children(self, parent: LexborNode) -> None:
