@@ -17,7 +17,10 @@ from webporter.workers import site_jobs
 
 from support import invariants, office_files, pages, pdfs, scans
 
-OPTIONS = [Options(*each) for each in product((False, True), (True, False), get_args(Mode))]
+OPTIONS = [
+    Options(links, tables, mode, all_links=links)
+    for links, tables, mode in product((False, True), (True, False), get_args(Mode))
+]
 FRAGMENTS = [
     "<h2 id=a>A <a href=#a>¶</a></h2><dl><dt class=sig id=f>f(x)<dd>x<sup>2</sup> H<sub>2</sub><q>q</q></dl>",
     "<ol start=3 reversed><li value=9><b>a</b><ul><li><input type=checkbox disabled>b</ul></ol><x-y>z</x-y>",

@@ -15,6 +15,7 @@ from webporter.errors import Error
 from webporter.extract.apis import convert, replies  # noqa: F401 - To instrument it.
 from webporter.search import results
 from webporter.search.backends import searxng
+from webporter.search.replies import Reply
 from webporter.sites import folders
 from webporter.sites.editions import Editions
 from webporter.workers import site_jobs
@@ -136,7 +137,7 @@ def embedded_thread(data: bytes) -> None:
 
 def search_reply(data: bytes) -> None:
     try:
-        reply = searxng._parse(results.Reply, data)
+        reply = searxng._parse(Reply, data)
     except (ValueError, RecursionError):  # The client reports these as a search that failed.
         return
     hits = results.rank(reply.hits(), reply.query or "release")
