@@ -19,7 +19,6 @@ IMAGE_SIGNATURES = {
     "image/tiff": rb"II\*\0|MM\0\*",
     "image/bmp": rb"BM....\0\0\0\0..\0\0",
 }
-_IMAGE_START = re.compile(b"|".join(b"(%s)" % start for start in IMAGE_SIGNATURES.values()), re.DOTALL)
 # Servers also send playlists and text files as audio/*, so the types are named.
 _AUDIO_NAMES = (
     "aac", "aiff", "amr", "flac", "m4a", "mp3", "mp4", "mpeg", "ogg", "opus", "wav", "wave", "webm",
@@ -63,8 +62,7 @@ def is_text(content_type: str) -> bool:
 
 def image_type(body: bytes) -> str | None:
     """Return the type of an image that can be decoded, going by its first bytes."""
-    found = _IMAGE_START.match(body)
-    return list(IMAGE_SIGNATURES)[found.lastindex - 1] if found and found.lastindex else None
+    return next((name for name, start in IMAGE_SIGNATURES.items() if re.match(start, body, re.DOTALL)), None)
 
 
 def is_audio(body: bytes) -> bool:

@@ -167,9 +167,10 @@ class ReadService:
         return self._views.get(key) or self._keep_view(key, table.render(page.document, view))
 
     async def _view_from_worker(self, page: CachedPage, view: ViewRequest, session: str) -> View:
-        key = _view_key(page, view)
+        if kept := self._views.get(key := _view_key(page, view)):
+            return kept
         job = jobs.RenderView(page.document, replace(view, base_url=page.snapshot.final_url))
-        return self._views.get(key) or self._keep_view(key, await self.workers.run(job, session))
+        return self._keep_view(key, await self.workers.run(job, session))
 
     def _keep_view(self, key: Hashable, view: View) -> View:
         with suppress(ValueError):  # The view is larger than the cache.

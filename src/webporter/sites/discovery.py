@@ -128,9 +128,8 @@ class Discovery:
             await crawl.learn({urls.parse("toc.html", url).href: []})
         for _ in range(_MOST_CONTENTS_PAGES):
             named = [page for page in crawl.pages if folders.is_contents_page(page.url)]
-            named.sort(
-                key=lambda page: "all" not in page.url
-            )  # An index such as genindex-all is the whole one.
+            # An index such as genindex-all is the whole one.
+            named.sort(key=lambda page: "all" not in page.url)
             listings = [*crawl.contents_pages.values(), *named]
             for page in await self._read(listings, 1):
                 await crawl.describe_links(page)

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from webporter.extract import markdown, sections, threads
 from webporter.extract.document import Document, Options
-from webporter.extract.html import snippets
 from webporter.extract.html.links import LinkResolver
+from webporter.extract.html.render import write_blocks
 from webporter.extract.html.threads.text import PostWriter
 from webporter.extract.html.walk import WalkOptions
 from webporter.extract.threads import Thread
@@ -41,7 +41,7 @@ class Writer:
     def __init__(self, url: str, options: Options, cut: Mapping[str, str]) -> None:
         self.url = url
         # It converts the posts that come as HTML.
-        self.posts = PostWriter(partial(snippets.write_blocks, url=url, options=options), WalkOptions())
+        self.posts = PostWriter(partial(write_blocks, url=url, options=options), WalkOptions())
         self.opening: threads.Post | None = None  # Its author and date are the document's.
         self._options = options
         self._cut = cut

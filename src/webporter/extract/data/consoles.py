@@ -12,13 +12,13 @@ from itertools import islice
 from typing import Any
 from urllib.parse import parse_qs
 
-from selectolax.lexbor import LexborHTMLParser, LexborNode
+from selectolax.lexbor import LexborHTMLParser
 
 from webporter.extract import media_types
 from webporter.extract.data import parsing
 from webporter.extract.decoding import decode_text
 from webporter.extract.document import Resource
-from webporter.extract.html.parsing import parse
+from webporter.extract.html.parsing import Elements, parse
 
 _ATTRIBUTES = {
     "redoc[spec-url], rapi-doc[spec-url]": "spec-url",
@@ -55,13 +55,13 @@ _EDGE_BYTES = 4096
 _LARGEST_FILE = 100_000  # Of a page or a script that only names its document.
 
 
-def may_be_console(markup: bytes, scripts: Sequence[LexborNode], links: Sequence[LexborNode]) -> bool:
+def may_be_console(markup: bytes, elements: Elements) -> bool:
     """Return whether a page is worth searching. It must be small, and be bare or load a console's script."""
     if len(markup) > _LARGEST_FILE:
         return False
-    if len(links) <= _MOST_LINKS:
+    if len(elements["a"]) <= _MOST_LINKS:
         return any(marker in markup for marker in _MARKERS)
-    sources = " ".join(script.attrs.get("src") or "" for script in scripts).lower()
+    sources = " ".join(script.attrs.get("src") or "" for script in elements["script"]).lower()
     return any(name in sources for name in _BUNDLES)
 
 

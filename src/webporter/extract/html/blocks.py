@@ -113,9 +113,12 @@ class Layout(Struct, dict=True):
     def prose_length(self) -> int:
         """The total length of the blocks that are as long as a paragraph and do not start with a link."""
         long = [block for block in self.blocks if len(block.text) > _MIN_PARAGRAPH_LENGTH]
-        marked = [block for block in long if block.runs and block.runs[0][1]]
-        linked = [block for block in marked if Mark.LINK in [span.mark for span in block.runs[0][1]]]
-        return sum([len(block.text) for block in long]) - sum([len(block.text) for block in linked])
+        return sum([len(block.text) for block in long if not _starts_with_link(block)])
+
+
+def _starts_with_link(block: Block) -> bool:
+    spans = block.runs[0][1] if block.runs else ()
+    return bool(spans) and any(span.mark is Mark.LINK for span in spans)
 
 
 class LayoutBuilder:

@@ -1,7 +1,8 @@
 """Converts an HTML page to a document."""
 
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from selectolax.lexbor import SelectolaxError
@@ -13,11 +14,11 @@ from webporter.extract.classifier.selection import select_blocks
 from webporter.extract.decoding import html_as_utf8
 from webporter.extract.document import Document, Options, Pointer, Resource, Section
 from webporter.extract.html import parsing
-from webporter.extract.html.blocks import Block, Layout
+from webporter.extract.html.blocks import Block
 from webporter.extract.html.links import list_whole_line_links
 from webporter.extract.html.metadata import MAX_TITLE_LENGTH
 from webporter.extract.html.page import HtmlPage
-from webporter.extract.html.render import render
+from webporter.extract.html.render import render_with_options, write_blocks
 from webporter.extract.html.threads import bylines
 from webporter.extract.html.threads.text import PostWriter
 from webporter.extract.html.walk import WalkOptions
@@ -101,14 +102,7 @@ def _warnings(page: HtmlPage) -> Iterator[tuple[str, str]]:
 
 def _main_content(page: HtmlPage, options: Options, model: Model) -> _Content | threads.Thread:
     """Return the page's main content. A thread from a known platform needs no model."""
-
-    def write_with_sections(layout: Layout, selected: Iterable[int]) -> tuple[str, tuple[Section, ...]]:
-        wanted = [index for index in selected if options.tables or not layout.blocks[index].table]
-        return render(layout, wanted, page.resolver if options.links else None)
-
-    def write(layout: Layout, selected: Iterable[int]) -> str:
-        return write_with_sections(layout, selected)[0]
-
+    write = partial(write_blocks, url=page.resolver.base, options=options)
     is_full = options.mode == "full"  # This asks for the page as it is laid out.
     if not is_full and (thread := page.embedded_thread(write)):
         return thread
@@ -124,7 +118,7 @@ def _main_content(page: HtmlPage, options: Options, model: Model) -> _Content | 
     if posts:
         writer = PostWriter(write, WalkOptions())
         return bylines.make_thread(layout, selected, posts, page.metadata.title, writer)
-    content, sections = write_with_sections(layout, selected)
+    content, sections = render_with_options(layout, selected, page.resolver.base, options)
     page.check_finished(layout, content)
     if notice := page.destinations_layout(layout):
         content = f"{content}\n\n{write(notice, range(len(notice.blocks)))}".lstrip("\n")

@@ -68,7 +68,7 @@ class HtmlPage:
             if (length := self._plain_length) < blocked_pages.LONGEST_TEXT:
                 blocked_pages.check_markup(self._markup.decode(errors="replace"), length)
             yield pointer
-        may_be_console = consoles.may_be_console(self._markup, self._elements["script"], self._elements["a"])
+        may_be_console = consoles.may_be_console(self._markup, self._elements)
         reference = may_be_console and consoles.reference_in_page(self._tree, self._url)
         if reference and Walker(WalkOptions()).walk(_body(self._tree)).prose_length <= _MAX_CONSOLE_PROSE:
             yield Pointer("openapi", self.resolver.join(reference))

@@ -8,7 +8,7 @@ from itertools import filterfalse, groupby, pairwise
 from msgspec.structs import replace
 
 from webporter.extract import markdown, sections
-from webporter.extract.document import TERM_LEVEL, Section
+from webporter.extract.document import TERM_LEVEL, Options, Section
 from webporter.extract.html import line_numbers, references, tables
 from webporter.extract.html.blocks import (
     LINE_BREAK,
@@ -59,6 +59,19 @@ def render(
                 offsets.setdefault(index, writer.add(text, block.nests))
     content = writer.text()
     return content, _find_sections(layout, offsets, content)
+
+
+def render_with_options(
+    layout: Layout, selected: Iterable[int], url: str, options: Options
+) -> tuple[str, tuple[Section, ...]]:
+    """Render the selected blocks, with tables and links only if they are wanted. `url` is the base."""
+    wanted = [index for index in selected if options.tables or not layout.blocks[index].table]
+    return render(layout, wanted, LinkResolver(url) if options.links else None)
+
+
+def write_blocks(layout: Layout, selected: Iterable[int], url: str, options: Options) -> str:
+    """Return only the Markdown that `render_with_options` gives."""
+    return render_with_options(layout, selected, url, options)[0]
 
 
 def _names_language(label: Block, code: Block) -> bool:

@@ -68,7 +68,7 @@ class Walker(BlockWalker):
         usual_limit = sys.getrecursionlimit()
         sys.setrecursionlimit(_RECURSION_LIMIT)
         attrs = body.attributes
-        self._tags_and_types.update([attrs.get("class"), (attrs.get("itemtype") or "").rpartition("/")[2]])
+        self._tags_and_types.update([attrs.get("class"), _microdata_type(attrs)])
         try:
             self._block(body, attrs)
         finally:
@@ -126,8 +126,8 @@ class Walker(BlockWalker):
             return
         if len(attrs) > ("class" in attrs) + bool(anchor):
             role = _role_of_attributes(node, attrs) or role
-            if item_type := attrs.get("itemtype"):
-                self._tags_and_types.add(item_type.rpartition("/")[2])
+            if "itemtype" in attrs:
+                self._tags_and_types.add(_microdata_type(attrs))
         if role and self._scan_depth < MAX_SCAN_DEPTH:
             self._scan_depth += 1
             self._with_role(node, attrs, role, handler)
@@ -254,6 +254,11 @@ class Walker(BlockWalker):
         self._scan_depth -= 1
         out.end_block()
         blocks[first - 1].belongs_with = range(first, len(blocks))
+
+
+def _microdata_type(attrs: Attributes) -> str:
+    """Return "Answer" for the type https://schema.org/Answer, and "" if there is no type."""
+    return (attrs.get("itemtype") or "").rpartition("/")[2]
 
 
 def _role_of_attributes(node: LexborNode, attrs: Attributes) -> Role | None:
