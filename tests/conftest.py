@@ -10,6 +10,8 @@ import trustme
 from aiohttp import web
 from yarl import URL
 
+from webporter.daemon import logs
+
 from support.dns import Dns
 from support.fake_daemon import FakeDaemon
 from support.forking import DaemonForker
@@ -155,3 +157,11 @@ def fake_daemon(inside, monkeypatch):
     monkeypatch.setenv("WEBPORTER_SOCKET", daemon.path)
     yield daemon
     daemon.close()
+
+
+@pytest.fixture
+def request_log(monkeypatch):
+    """The lines that servers in this process log for their requests."""
+    lines = []
+    monkeypatch.setattr(logs, "add_line", lambda level, text: lines.append(text))
+    return lines

@@ -1,4 +1,3 @@
-import logging
 import re
 import subprocess
 import sys
@@ -26,8 +25,7 @@ with logs.writing_to(None):
 """
 
 
-def test_only_the_origin_of_a_url_is_logged(caplog):
-    caplog.set_level(logging.INFO, "webporter")
+def test_only_the_origin_of_a_url_is_logged(request_log):
     for call in (
         params.Read(url="https://docs.example/hunter2?token=hunter2#hunter2"),
         params.Read(url="https://hunter2:hunter2@docs.example/"),
@@ -35,8 +33,8 @@ def test_only_the_origin_of_a_url_is_logged(caplog):
         params.Hello(variables={"WEBPORTER_SEARXNG_URL": "hunter2"}),
     ):
         logs.log_request("connection-1", Request(call), HttpStatus("hunter2"), 0)
-    assert "origin=https://docs.example" in caplog.messages[0]
-    assert "hunter2" not in caplog.text
+    assert "origin=https://docs.example" in request_log[0]
+    assert "hunter2" not in "".join(request_log)
 
 
 def test_the_log_file_is_bounded_and_keeps_the_newest(tmp_path):

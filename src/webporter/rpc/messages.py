@@ -69,7 +69,7 @@ class Method:
     result: Any
     summary: str
     is_urgent: bool = False  # It does not queue behind slow requests, and it works during a shutdown.
-    is_quiet: bool = False  # It is logged at debug level.
+    is_quiet: bool = False  # It is left out of the log.
     switches_protocol: bool = False  # It calls `switch_protocol`, so it runs alone on its connection.
 
     @classmethod
@@ -146,7 +146,7 @@ def _explain_bad_json(line: bytes, error: ValueError) -> Request:
 def _to_request(message: object, methods: Mapping[str, Method], *, is_in_batch: bool) -> Request:
     fields = message if isinstance(message, dict) else {}
     request_id, name, given = fields.get("id"), fields.get("method"), fields.get("params")
-    if isinstance(request_id, bool | list | dict):
+    if isinstance(request_id, (bool, list, dict)):
         return Request(InvalidRequest("id must be a number or a string"))
     if isinstance(request_id, str) and len(request_id) > LONGEST_ID:
         return Request(InvalidRequest(f"an id may have at most {LONGEST_ID} characters"), request_id)

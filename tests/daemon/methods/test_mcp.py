@@ -1,6 +1,5 @@
 import asyncio
 import json
-import logging
 import socket
 import tempfile
 
@@ -119,15 +118,13 @@ async def test_a_tool_is_looked_up_when_called_and_runs_in_the_attached_session(
     assert mcp.progress == ["reading", "a stray byte: ?"]
 
 
-async def test_each_request_has_one_line_in_the_log_and_a_crash_is_a_tool_error(mcp, caplog):
-    caplog.set_level(logging.INFO, "webporter.daemon.logs")
+async def test_each_request_has_one_line_in_the_log_and_a_crash_is_a_tool_error(mcp, request_log):
     search(mcp, "crash")
     assert "secret" not in await failure(mcp)
     await mcp.call("tools/list")
     mcp.write(b"secret")
     await mcp.receive()
-    lines = [record.message for record in caplog.records if record.name == "webporter.daemon.logs"]
-    assert [line.partition(" ms=")[0] for line in lines] == [
+    assert [line.partition(" ms=")[0] for line in request_log] == [
         'method=search session="mine" outcome=internal',
         'method=mcp session="mine" outcome=ok',
         'method=mcp session="mine" outcome=parse_error',
