@@ -23,6 +23,18 @@ async def test_lookups_that_wait_together_share_queries_and_get_their_own_rows(o
         assert len(queries) == 2
 
 
+async def test_lookups_that_arrive_in_successive_turns_of_the_loop_share_a_query(opened, monkeypatch):
+    async with opened() as database:
+        queries, rows = [], database.rows
+        monkeypatch.setattr(database, "rows", lambda *query: queries.append(query) or rows(*query))
+        query, lookups = BatchedQuery(database, DOUBLE_THE_ODD), []
+        for number in range(20):
+            lookups.append(query.row(number))
+            await asyncio.sleep(0)
+        await asyncio.gather(*lookups)
+        assert len(queries) == 1
+
+
 @pytest.mark.parametrize("fault", ["stall", "error"])
 async def test_a_fault_fails_all_that_wait_and_no_later_lookup(opened, monkeypatch, fault):
     async def faulty(*_):

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import select
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Coroutine, Mapping
 from contextlib import nullcontext, suppress
 from typing import Any, TypeVar
 
@@ -217,7 +217,7 @@ class Connection:
             await asyncio.wait([call])
         finally:
             call.cancel()
-        return self._cancellation_error() if call.cancelled() else call.result()
+        return self._outcome(call)
 
     async def _serve_next_line(self) -> bool:
         """Read a line once there is room for it, and start its requests. Return False after the last."""
@@ -254,9 +254,7 @@ class Connection:
         else:
             message = messages.decode(line, self._methods)
         if isinstance(message, list):
-            limit = _ReplyLimit()
-            calls = [self._start_call(request, limit) for request in message]
-            self._track_reply(asyncio.create_task(self._reply_to_batch(calls)))
+            self._start_batch(message)
         elif message.method and message.method.switches_protocol:
             # Earlier replies go out in the old protocol. The next line's protocol depends on this outcome.
             await self._wait_for_all_replies()
@@ -266,20 +264,36 @@ class Connection:
             self._start_single(message)
 
     def _start_single(self, request: Request) -> None:
-        call = self._start_call(request, _ReplyLimit())
-        self._replies.add(call)
-        call.add_done_callback(self._reply_to_single)
+        async def answer() -> None:
+            outcome = await self._run_and_encode(request, _ReplyLimit())
+            # Sent from here, the reply does not wait for all the other requests that are ready to run.
+            call.remove_done_callback(self._reply_to_cancelled)
+            self._reply_to_single(call, outcome)
 
-    def _reply_to_single(self, call: asyncio.Task[bytes | Error]) -> None:
+        call = asyncio.create_task(answer())
+        call.add_done_callback(self._reply_to_cancelled)  # It may be cancelled before it has started.
+        self._calls[call] = request
+        self._replies.add(call)
+
+    def _reply_to_cancelled(self, call: asyncio.Task[None]) -> None:
+        self._reply_to_single(call, self._cancellation_error())
+
+    def _reply_to_single(self, call: asyncio.Task[None], outcome: bytes | Error) -> None:
         self._replies.discard(call)
-        self.stream.send(self._take_reply(call))
+        self.stream.send(self._take_reply(call, outcome))
+
+    def _start_batch(self, requests: list[Request]) -> None:
+        limit = _ReplyLimit()
+        calls = {asyncio.create_task(self._run_and_encode(request, limit)): request for request in requests}
+        self._calls.update(calls)
+        self._track_reply(asyncio.create_task(self._reply_to_batch(list(calls))))
 
     async def _reply_to_batch(self, calls: list[asyncio.Task[bytes | Error]]) -> None:
         await asyncio.wait(calls)
-        if replies := [reply for call in calls if (reply := self._take_reply(call))]:
+        if replies := [reply for call in calls if (reply := self._take_reply(call, self._outcome(call)))]:
             self.stream.send(b"[" + b",".join(replies) + b"]")
 
-    def _start_call(self, request: Request, limit: _ReplyLimit) -> asyncio.Task[bytes | Error]:
+    def _run_and_encode(self, request: Request, limit: _ReplyLimit) -> Coroutine[Any, Any, bytes | Error]:
         def encode(result: object) -> bytes:
             return limit.count(messages.encode_result(request.id, result))
 
@@ -287,18 +301,16 @@ class Connection:
             self.notify(messages.encode_progress(request.id, message))
 
         wants_progress = isinstance(request.params, Params) and request.params.progress
-        call = asyncio.create_task(
-            self._run_and_log(request, report if wants_progress else no_progress, encode)
-        )
-        self._calls[call] = request
-        return call
+        return self._run_and_log(request, report if wants_progress else no_progress, encode)
 
-    def _take_reply(self, call: asyncio.Task[bytes | Error]) -> bytes | None:
+    def _outcome(self, call: asyncio.Task[T]) -> T | Error:
+        return self._cancellation_error() if call.cancelled() else call.result()
+
+    def _take_reply(self, call: asyncio.Task[Any], outcome: bytes | Error) -> bytes | None:
         """Forget a finished call and return its reply. A notification has none."""
         request = self._calls.pop(call)
         if request.is_notification:
             return None
-        outcome = self._cancellation_error() if call.cancelled() else call.result()
         return messages.encode_error(request.id, outcome) if isinstance(outcome, Error) else outcome
 
     def _track_reply(self, reply: asyncio.Task[Any]) -> None:

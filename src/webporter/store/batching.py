@@ -9,6 +9,7 @@ from webporter.store.database import CacheFailed, Database, Row
 
 LOOKUP_SECONDS = 1
 _MOST_LOOKUPS_AT_ONCE = 32
+_LOOP_TURNS = 6  # It takes three turns of the event loop to receive, decode and start a request.
 
 
 class BatchedQuery:
@@ -35,7 +36,9 @@ class BatchedQuery:
         return future
 
     async def _run_while_any_wait(self) -> None:
-        while futures := list(islice(self._waiting, _MOST_LOOKUPS_AT_ONCE)):
+        while self._waiting:
+            await self._let_others_join()
+            futures = list(islice(self._waiting, _MOST_LOOKUPS_AT_ONCE))
             wanted = msgspec.json.encode(list(map(self._waiting.pop, futures))).decode()
             try:
                 async with asyncio.timeout(LOOKUP_SECONDS):
@@ -49,6 +52,14 @@ class BatchedQuery:
                     if not future.cancelled():
                         future.set_result(rows.get(index))
         self._runner = None
+
+    async def _let_others_join(self) -> None:
+        """Let the requests that are arriving reach their lookups, until the batch stops growing."""
+        count = 0
+        while count < len(self._waiting) < _MOST_LOOKUPS_AT_ONCE:
+            count = len(self._waiting)
+            for _ in range(_LOOP_TURNS):
+                await asyncio.sleep(0)
 
     def _fail_all(self, running: list[asyncio.Future[Row | None]], error: Exception) -> None:
         for future in (*running, *self._waiting):
