@@ -5,7 +5,7 @@ import functools
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 from msgspec import inspect
@@ -22,6 +22,13 @@ class FieldError(ValueError):
         self.problem = problem
 
 
+class _Field(NamedTuple):
+    annotation: Any
+    type: inspect.Type
+    plain_type: inspect.Type  # Without its metadata, and without None if it is optional.
+    is_required: bool
+
+
 def convert(struct: type[S], given: Mapping[str, Any]) -> S:
     """Return `given` as a `struct`, or raise `FieldError`. An empty value stands for the field's default.
 
@@ -33,7 +40,7 @@ def convert(struct: type[S], given: Mapping[str, Any]) -> S:
     for name, value in given.items():
         if name not in fields:
             raise FieldError(name[:80], f"is unknown; {suggest(name, fields)}")
-        if (value := _coerce(value, fields[name][1])) not in (None, "", []):
+        if (value := _coerce(value, fields[name].plain_type)) not in (None, "", []):
             values[name] = value
     try:
         return msgspec.convert(values, struct, strict=False, dec_hook=_parse)
@@ -46,18 +53,17 @@ def _find_wrong_field(struct: type[msgspec.Struct], values: Mapping[str, Any]) -
     """Raise `FieldError` for the first field that is wrong or missing."""
     fields = _fields(struct)
     for name, value in values.items():
-        field, info = fields[name]
         try:
-            msgspec.convert(value, field.type, strict=False, dec_hook=_parse)
+            msgspec.convert(value, fields[name].annotation, strict=False, dec_hook=_parse)
         except msgspec.ValidationError as error:
             if isinstance(error.__cause__, FieldError):  # A `parse` method gave a better message.
                 raise error.__cause__ from None
-            raise FieldError(name, f"must be {_describe(info)}") from error
+            raise FieldError(name, f"must be {_describe(fields[name].type)}") from error
         except UnicodeEncodeError as error:
             raise FieldError(name, "is not valid text; give it in UTF-8") from error
-    for name, (field, info) in fields.items():
-        if field.required and name not in values:
-            raise FieldError(name, f"is required: {_describe(info)}")
+    for name, field in fields.items():
+        if field.is_required and name not in values:
+            raise FieldError(name, f"is required: {_describe(field.type)}")
 
 
 def suggest(wrong: str, allowed: Iterable[str]) -> str:
@@ -71,9 +77,19 @@ def suggest(wrong: str, allowed: Iterable[str]) -> str:
 
 
 @functools.cache
-def _fields(struct: type[msgspec.Struct]) -> dict[str, tuple[Any, inspect.Type]]:
-    """Return each field with the description of its type."""
-    return {field.name: (field, inspect.type_info(field.type)) for field in msgspec.structs.fields(struct)}
+def _fields(struct: type[msgspec.Struct]) -> dict[str, _Field]:
+    fields = {}
+    for field in msgspec.structs.fields(struct):
+        info = inspect.type_info(field.type)
+        fields[field.name] = _Field(field.type, info, _plain(info), field.required)
+    return fields
+
+
+def _plain(info: inspect.Type) -> inspect.Type:
+    match info:
+        case inspect.Metadata(type=inner) | inspect.UnionType(types=[inner, inspect.NoneType()]):
+            return _plain(inner)
+    return info
 
 
 def _parse(kind: Any, value: object) -> object:
@@ -83,19 +99,14 @@ def _parse(kind: Any, value: object) -> object:
 
 
 def _coerce(value: Any, info: Any) -> Any:
-    """Bring a value closer to its type: split at commas, strip text, or turn a number into text."""
-    kind = type(info)  # Every request comes through here, and a `match` statement would take twice as long.
-    if kind is inspect.Metadata:
-        return _coerce(value, info.type)
-    if kind is inspect.UnionType:
-        is_optional = len(info.types) == 2 and isinstance(info.types[1], inspect.NoneType)
-        return _coerce(value, info.types[0]) if is_optional else value
+    """Bring a value closer to its plain type: split at commas, strip text, or turn a number into text."""
+    kind = type(info)
     if kind is inspect.VarTupleType and isinstance(value, str | int | list):
         split = (item.split(",") if isinstance(item, str) else [item] for item in _as_list(value))
         return _coerce_items(chain.from_iterable(split), info)
     if kind is inspect.ListType and isinstance(value, str | list):  # Items may hold commas, as URLs do.
         return _coerce_items(_as_list(value), info)
-    if isinstance(value, str):
+    if isinstance(value, str) and kind is not inspect.UnionType:
         return value.strip().lower() if kind in (inspect.LiteralType, inspect.BoolType) else value.strip()
     if kind in (inspect.StrType, inspect.CustomType) and type(value) in (int, float):
         return str(value)
@@ -105,7 +116,8 @@ def _coerce(value: Any, info: Any) -> Any:
 def _coerce_items(items: Iterable[Any], info: inspect.VarTupleType | inspect.ListType) -> list[Any]:
     # Stop at one item too many: that is enough for an error, and a million would block the event loop.
     given = (item for item in items if not isinstance(item, str) or item.strip())
-    return [_coerce(item, info.item_type) for item in islice(given, info.max_length and info.max_length + 1)]
+    item_type = _plain(info.item_type)
+    return [_coerce(item, item_type) for item in islice(given, info.max_length and info.max_length + 1)]
 
 
 def _as_list(value: object) -> list[Any]:

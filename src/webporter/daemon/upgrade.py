@@ -71,7 +71,8 @@ class UpgradeWatcher:
                 result = await call_handler(request, caller)
             finally:
                 self._running -= 1
-                self._has_finished.set()
+                if not self._running:
+                    self._has_finished.set()
         except Exception:
             if request.name in _REPEATABLE:
                 await self._hold()

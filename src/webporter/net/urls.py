@@ -64,10 +64,10 @@ def with_route(href: str, route: str) -> str:
     return f"{href}#{route}" if route else href
 
 
-@lru_cache(128)
 def page_address(typed: str) -> str:
     """Return a caller's URL in normal form, with its fragment only if that is a route."""
-    return with_route(parse_typed(typed).href, route_in(typed_fragment(typed)))
+    href = parse_typed(typed).href
+    return with_route(href, route_in(typed_fragment(typed))) if "#" in typed else href
 
 
 def _unwrapped(typed: str) -> str:

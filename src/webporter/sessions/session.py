@@ -72,7 +72,8 @@ class Session:
         self._found = DigestSet(record.found)
         # The URLs and snapshots that it has paid for. A confined session may ask for no other snapshot.
         self._seen = DigestSet(record.seen)
-        self._last_snapshots: LRUCache[bytes, str] = LRUCache(MOST_LAST_SNAPSHOTS)
+        # Its keys are hashes, so that a long URL costs no more than a short one.
+        self._last_snapshots: LRUCache[int, str] = LRUCache(MOST_LAST_SNAPSHOTS)
         self._save = save
         self._is_closed = False
         self._requests: set[asyncio.Task[object]] = set()
@@ -173,10 +174,10 @@ class Session:
 
     def last_snapshot(self, key: str) -> str | None:
         """Return the id of the snapshot that the session saw last under this key."""
-        return self._last_snapshots.get(_digest(key))
+        return self._last_snapshots.get(hash(key))
 
     def set_last_snapshot(self, key: str, snapshot: str) -> None:
-        self._last_snapshots[_digest(key)] = snapshot
+        self._last_snapshots[hash(key)] = snapshot
 
     def _may_see(self, snapshot: str) -> bool:
         return not self.is_confined or snapshot in self._seen

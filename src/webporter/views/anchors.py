@@ -32,6 +32,8 @@ def section_at(document: Document, fragment: str, *, any_case: bool = True) -> S
 
 def narrow(document: Document, options: ViewOptions) -> tuple[Section | None, Warnings]:
     """Return the section to which the URL's fragment limits a view, if any, and the warning to give."""
+    if not options.fragment:
+        return None, ()
     if section := section_at(document, options.fragment) or _lines_at(document, options.fragment):
         if (section.start, section.end) == (0, len(document.content)):
             return None, ()

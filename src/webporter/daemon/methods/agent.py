@@ -121,8 +121,9 @@ class AgentMethods:
         access.check_route = lambda: session.check_provenance(address, request.supervised)
         access.is_prepaid = not (request.fresh or request.screenshot) and session.has_paid_for(address)
         key = _last_snapshot_key(address, request.mode, request.list_links)
+        continued = session.last_snapshot(key) if request.offset else None
         with session.while_open():
-            page = await self.reader.read(request, access, session.last_snapshot(key), caller.progress)
+            page = await self.reader.read(request, access, continued, caller.progress)
         session.set_last_snapshot(key, page.snapshot)
         self.counters["reads"] += 1
         self.counters["cached_reads"] += page.cached
