@@ -97,6 +97,32 @@ async def test_a_page_that_is_loaded_only_for_its_text_gives_the_same_result(rea
     assert (await read(f"{url}#ü")).content.startswith("## Größe")
 
 
+LONG_TEXTS = {
+    "prose": "Größe and size, in one more sentence.\n\n" * 2000,
+    "code-across-the-limit": "Some prose.\n\n" * 1400 + "```\n" + "a = 1\n\n" * 900 + "```" + "\nEnd." * 3000,
+    "one-line": "word " * 20_000,
+    "blank-beginning": "\n" * 30_000 + "At last.",
+}
+
+
+@pytest.mark.parametrize("text", LONG_TEXTS.values(), ids=list(LONG_TEXTS))
+@pytest.mark.parametrize("max_chars", [100, 20_000, 30_000])
+async def test_a_first_piece_from_the_file_is_that_of_the_fetch(read, site, monkeypatch, text, max_chars):
+    monkeypatch.setattr(memory_cache, "REMEMBERED_MISSES", 0)
+    url = site.add("/a", text, "text/plain; charset=utf-8")
+    fetched, stored = await read(url, max_chars=max_chars), await read(url, max_chars=max_chars)
+    assert stored == replace(fetched, cached=True, cache_state="hit")
+    rest = await read(url, offset=stored.next_offset, max_chars=len(text))
+    assert stored.content + rest.content == text
+
+
+async def test_a_first_piece_does_not_load_the_rest_of_the_text(read, site, monkeypatch):
+    monkeypatch.setattr(memory_cache, "REMEMBERED_MISSES", 0)
+    await read(url := site.add("/a", LONG_TEXTS["prose"], "text/plain; charset=utf-8"))
+    await read.database.write(lambda writer: writer.execute("UPDATE documents SET rest = ''").close())
+    assert (await read(url)).total_characters == len(LONG_TEXTS["prose"])
+
+
 async def test_memory_does_not_take_a_page_that_was_replaced_during_its_lookup(read, site, monkeypatch):
     await read(url := site.add("/a", "Old", "text/plain"))
     site.add("/a", "New", "text/plain")
@@ -116,7 +142,7 @@ async def test_a_new_revision_of_a_format_extracts_only_its_pages_again(read, si
     text, html = site.add("/text", "Text", "text/plain"), site.add("/html", article())
     await read(text), await read(html)
     await read.database.write(
-        lambda writer: writer.execute("UPDATE documents SET content = 'Stored'").close()
+        lambda writer: writer.execute("UPDATE documents SET beginning = 'Stored'").close()
     )
     monkeypatch.setitem(formats.REVISIONS, "raw", formats.TEXT.revision + 1)
     assert [(await read(url, max_chars=99)).content for url in (text, html)] == ["Text", "Stored"]

@@ -224,7 +224,7 @@ async def test_a_failure_points_to_the_copy_that_is_stored(read, site):
 
 DAMAGE = {
     "details": "UPDATE documents SET details = x'7b7b'",
-    "text": "UPDATE documents SET content = CAST(x'ff' AS TEXT)",
+    "text": "UPDATE documents SET beginning = CAST(x'ff' AS TEXT)",
     "redirects": "UPDATE snapshots SET redirects = '[['",
     "label": "UPDATE snapshots SET content_type = CAST(x'ff' AS TEXT)",
 }

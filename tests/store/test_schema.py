@@ -7,7 +7,7 @@ import pytest
 
 from webporter.store import schema
 from webporter.store.index import Index
-from webporter.store.pages import PageKey, PageStore
+from webporter.store.pages import PageKey, PageStore, Snapshot, StoredDocument
 
 FORMAT_4 = Path(__file__).parents[1] / "contract/caches/4.sqlite3"
 STRUCTURE = """
@@ -60,13 +60,23 @@ async def test_format_4_keeps_its_html_variants_plain_bodies_and_latest_document
         assert (await pages.document(match.snapshot, match.options)).content == "walrus after"
 
 
+async def test_a_migrated_file_indexes_the_rest_of_a_new_text(opened, path):
+    shutil.copyfile(FORMAT_4, path)
+    snapshot = Snapshot("s", "http://a/", "", "http://a/", [], 200, "", "", "", 4, 1)
+    document = StoredDocument("", False, "html", 1, "", "Größe\0 of a walrus", b"{}", rest_length=7)
+    async with opened() as database:
+        await PageStore(database).add(snapshot, b"body", document)
+        assert await PageStore(database).document("s", "") == document
+        assert [match.snapshot for match in await Index(database).search([["walrus"]], [], 8)] == ["s"]
+
+
 def test_a_migration_that_fails_leaves_the_file_as_it_was(path):
     shutil.copyfile(FORMAT_4, path)
     with (
         closing(sqlite3.connect(path, isolation_level=None)) as connection,
         pytest.raises(sqlite3.OperationalError),
     ):
-        schema.prepare(connection, {4: "DELETE FROM searches; DROP TABLE missing"})
+        schema.prepare(connection, {4: "DELETE FROM searches; DROP TABLE missing", 5: ""})
     assert execute(path, "SELECT user_version, count(*) FROM searches, pragma_user_version") == [(4, 1)]
 
 

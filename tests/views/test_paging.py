@@ -1,8 +1,11 @@
+from unittest.mock import patch
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from webporter.errors import InvalidParams
+from webporter.views import paging
 from webporter.views.paging import piece_end
 
 CODE = "```py\na = 1\n\nb = 2\n\nc = 3\n```"
@@ -32,6 +35,16 @@ CUTS = {
 def test_a_piece_ends_at_the_best_boundary(marked):
     text = marked.replace("‸", "").replace("¦", "")
     assert piece_end(text, 0, marked.replace("‸", "").index("¦")) == marked.index("‸")
+
+
+@settings(max_examples=500, deadline=None)
+@given(st.lists(st.sampled_from(BITS), max_size=40).map("".join), st.integers(1, 30))
+def test_a_first_piece_depends_only_on_the_beginning(text, largest):
+    with patch.multiple(paging, BEGINNING_CHARS=largest, _SCAN_DISTANCE=largest):
+        beginning = text[: paging.beginning_end(text)]
+        for size in range(1, largest + 1):
+            assert paging.piece(beginning, 0, size) == paging.piece(text, 0, size)
+    assert len(beginning) <= 2 * largest
 
 
 def pieces(text, size, start=0, end=None):

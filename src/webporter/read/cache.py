@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from http import HTTPStatus
 
-from cachetools import LRUCache, TTLCache
+from cachetools import TTLCache
 from msgspec import Struct, field
 from msgspec.structs import replace
 
@@ -64,7 +64,8 @@ class PageRequest(Struct, frozen=True):
     rendering: Rendering = field(default_factory=Rendering)
     accepts_images: bool = False  # Otherwise an image is refused, and not downloaded.
     accepts_audio: bool = False  # The same, for a recording.
-    needs_only_text: bool = False  # The document may then come without its sections and links.
+    # The document may then come without its sections, its links and the text after `paging.beginning_end`.
+    needs_only_beginning: bool = False
     progress: Progress = no_progress
 
     @property
@@ -111,7 +112,7 @@ class PageCache:
         self._last_bypasses: TTLCache[PageKey, float] = TTLCache(_MOST_RECENT_FETCHES, self.timeout)
         self._no_store_times: TTLCache[PageKey, float] = TTLCache(_MOST_RECENT_FETCHES, self.timeout)
         self._loads_by_session: Counter[str] = Counter()
-        self._allowed_addresses: LRUCache[str, bool] = LRUCache(_MOST_ALLOWED_ADDRESSES)
+        self._allowed_addresses: set[str] = set()
         self._body_memory = BodyMemory()
         self._memory = MemoryCache()
         self.store.database.change_listeners.append(self._memory.drop)
@@ -133,18 +134,20 @@ class PageCache:
             return None
         key, options, changes_before = request.key, request.options, self._memory.changes
         is_worth_keeping = self._memory.record_miss(key)
-        only_text = request.needs_only_text and not is_worth_keeping
+        whole = is_worth_keeping or not request.needs_only_beginning
         try:
-            found = await self.store.latest_if_small(key, options.key, with_links=not only_text)
-            if not (found and request.accepts(snapshot := found[0])):
+            found = await self.store.latest_if_small(key, options.key, whole=whole)
+            if not (found and request.accepts(found[0])):
                 return None
+            snapshot, stored = found
             await self._check_origin(snapshot)
         except (CacheFailed, UnsafeUrl):
             return None
-        document = decode_document(found[1], only_text=only_text)
+        document = decode_document(stored, only_text=not whole)
         if not (document and document.serves(options)) or self._forbidden_host(snapshot, request.access):
             return None
-        page = CachedPage(snapshot, "hit", options, document)
+        omitted = 0 if whole else stored.rest_length
+        page = CachedPage(snapshot, "hit", options, document, omitted_characters=omitted)
         if is_worth_keeping:
             self._memory.put(key, None, page, changes_before)
         return page
@@ -152,7 +155,7 @@ class PageCache:
     async def get(self, request: PageRequest) -> CachedPage:
         """Return the stored page if it is fresh or its site confirms it, and otherwise fetch it."""
         access = request.access
-        page = await self._get_quickly(request) or await self._share_load(request)
+        page = await self.get_from_file(request) or await self._share_load(request)
         if host := self._forbidden_host(page.snapshot, access):
             # It may be only the page's Markdown that is on the forbidden host.
             if request.variant == DEFAULT_VARIANT and media_types.is_markdown(page.snapshot.content_type):
@@ -201,10 +204,6 @@ class PageCache:
             if (body := page.body or await self.store.body(page.snapshot.id)) is None:
                 raise Busy("the image has just been evicted from the cache; read it again")
             return await self.workers.run(jobs.ScaleImage(body), session)
-
-    async def _get_quickly(self, request: PageRequest) -> CachedPage | None:
-        """Return a stored page that needs neither the network nor a worker."""
-        return await self.get_from_file(request)
 
     async def _share_load(self, request: PageRequest) -> CachedPage:
         """Load the page, or wait for an identical request.
@@ -399,9 +398,10 @@ class PageCache:
         """Raise `UnsafeUrl` if the snapshot came from a place that the settings no longer allow."""
         addresses = snapshot.private_addresses
         # The request's own URL has been checked already, so most snapshots leave nothing to check.
-        if snapshot.redirects or addresses is None or not all(map(self._allowed_addresses.get, addresses)):
+        if snapshot.redirects or addresses is None or not self._allowed_addresses.issuperset(addresses):
             await self.downloader.client.check_stored(snapshot.hops, addresses)
-            self._allowed_addresses.update(dict.fromkeys(addresses or (), True))
+            if len(self._allowed_addresses) < _MOST_ALLOWED_ADDRESSES:
+                self._allowed_addresses.update(addresses or ())
 
     def _forbidden_host(self, snapshot: Snapshot, access: RequestAccess) -> str | None:
         """Return a host outside the session's domain lists that the snapshot's download went through."""

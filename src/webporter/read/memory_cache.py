@@ -33,6 +33,7 @@ class CachedPage(Struct, frozen=True):
     body: bytes | None = None
     warnings: tuple[Notice, ...] = ()
     screenshot: bytes | None = None
+    omitted_characters: int = 0  # At the end of the document, if only its beginning was loaded.
 
     def approximate_size(self) -> int:
         snapshot, document = self.snapshot, self.document

@@ -10,6 +10,7 @@ from webporter.extract import formats
 from webporter.extract.document import Document, Options
 from webporter.read.download import Download, NotModified
 from webporter.store.pages import PageKey, Snapshot, StoredDocument
+from webporter.views import paging
 
 
 class _TextDetails(msgspec.Struct):
@@ -37,6 +38,7 @@ def encode_document(document: Document, options: Options) -> StoredDocument:
         content=document.content,
         details=msgspec.json.encode(details),
         links=document.links.lines,
+        rest_length=len(document.content) - paging.beginning_end(document.content),
     )
 
 

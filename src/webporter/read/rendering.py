@@ -168,17 +168,15 @@ class RenderingCache(PageCache):
         rendered = _may_render(request) and await super().latest_snapshot(_rendered(request))
         return rendered or await super().latest_snapshot(request)
 
-    async def _get_quickly(self, request: PageRequest) -> CachedPage | None:
-        """Also look for the rendered page, since an app that is empty has no snapshot of its own."""
-        if page := await super()._get_quickly(request):
-            return page
+    async def _share_load(self, request: PageRequest) -> CachedPage:
+        """Look for the rendered page first, since an app that is empty has no snapshot of its own."""
         if not self._knows_stored_urls:
             await self._recall_stored_urls()
         if request.max_age and self._may_skip_to_rendered(request):
             stored = await self._latest(rendered := _rendered(request))
             if stored and request.accepts(stored):
                 return await super().get(rendered)
-        return None
+        return await super()._share_load(request)
 
     async def _recall_stored_urls(self) -> None:
         with suppress(CacheFailed):

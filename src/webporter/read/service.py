@@ -77,7 +77,7 @@ class ReadService:
             variant=RAW_VARIANT if options.mode == "raw" else DEFAULT_VARIANT,
             accepts_images=read.ocr or read.accept_image,
             accepts_audio=speech_jobs.is_installed(),
-            needs_only_text=not (view.needs_worker or fragment),
+            needs_only_beginning=view.needs_only_beginning,
             progress=progress,
         )
         try:
@@ -323,10 +323,11 @@ def _page(read: params.Read, page: CachedPage, view: View) -> Page:
     if read.offset and not read.fresh and read.offset == len(document.content) and not view.content:
         message = "this version of the page ends here; to see whether it has grown, read it with fresh"
         warnings.append(Notice(WarningKind.EMPTY_PAGE, message))
-    if not document.content or document.content.isspace():
+    if (not document.content or document.content.isspace()) and not page.omitted_characters:
         row = _format_of(page) if snapshot.size else formats.TEXT
         if row.why_empty and (read.ocr or not row.is_picture):
             warnings.append(Notice(WarningKind.EMPTY_PAGE, row.why_empty))
+    result.total_characters += page.omitted_characters
     result.final_url = snapshot.final_url
     result.redirects = list(snapshot.redirects)
     result.status = snapshot.status

@@ -3,7 +3,6 @@
 import asyncio
 import math
 from collections.abc import Sequence
-from contextlib import suppress
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -14,7 +13,7 @@ from webporter.store.database import CacheFailed, Database, Row, decompress
 from webporter.store.index import index_snapshot
 
 
-class PageKey(NamedTuple):
+class PageKey(msgspec.Struct, frozen=True):
     """What a page is cached under. A variant is another rendition of one URL, such as its HTML."""
 
     url: str
@@ -57,6 +56,7 @@ class StoredDocument(NamedTuple):
     content: str
     details: bytes
     links: str = ""
+    rest_length: int = 0  # So many of the content's last characters are stored apart from its beginning.
 
 
 _FIELDS = Snapshot.__struct_fields__
@@ -65,13 +65,14 @@ _DOCUMENT_COLUMNS = ", ".join(StoredDocument._fields)
 _SMALL_BODY_BYTES = 2 << 20
 _LATEST_FIRST = "ORDER BY requested_at DESC, fetched_at DESC LIMIT 1"
 _LATEST_WITH_DOCUMENTS = f"""
-    WITH wanted (place, wanted_url, wanted_variant, wanted_options, wants_links) AS (
+    WITH wanted (place, wanted_url, wanted_variant, wanted_options, wants_whole) AS (
         SELECT key, json_extract(value, '$[0]'), json_extract(value, '$[1]'), json_extract(value, '$[2]'),
             json_extract(value, '$[3]')
         FROM json_each(?)
     )
     SELECT place, {_COLUMNS}, options, has_link_urls, format, revision, title,
-        CAST(content AS BLOB), details, iif(wants_links, links, '')
+        CAST(iif(wants_whole, content, beginning) AS BLOB), details, iif(wants_whole, links, ''),
+        rest_length
     FROM wanted CROSS JOIN snapshots CROSS JOIN documents
     WHERE snapshots.rowid = (
         SELECT rowid FROM snapshots WHERE url = wanted_url AND variant = wanted_variant {_LATEST_FIRST}
@@ -88,7 +89,10 @@ _ADD_SNAPSHOT = f"""
     ON CONFLICT (id) DO UPDATE {_UPDATE}
 """
 _ADD_DOCUMENT = """
-    INSERT OR REPLACE INTO documents SELECT id, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9 FROM snapshots WHERE id = ?1
+    INSERT OR REPLACE INTO documents
+    SELECT id, :options, :has_link_urls, :format, :revision, :title, :beginning, :details, :links,
+        :rest_length, :rest
+    FROM snapshots WHERE id = :snapshot
 """
 _UNINDEX_CHANGED_TEXT = """
     DELETE FROM history WHERE snapshot = ?1 AND options = ?2
@@ -105,7 +109,7 @@ class PageStore:
 
     async def latest(self, key: PageKey) -> Snapshot | None:
         query = f"SELECT {_COLUMNS} FROM snapshots WHERE url = ? AND variant = ? {_LATEST_FIRST}"
-        return _snapshot(await self.database.row(query, *key))
+        return _snapshot(await self.database.row(query, key.url, key.variant))
 
     async def urls_with_variant(self, variant: str, most: int) -> list[str]:
         """Return the URLs that have a snapshot of this variant, in any cache partition."""
@@ -113,19 +117,20 @@ class PageStore:
         return [url for (url,) in await self.database.rows(query, variant, most)]
 
     async def latest_if_small(
-        self, key: PageKey, options: str, with_links: bool
+        self, key: PageKey, options: str, *, whole: bool
     ) -> tuple[Snapshot, StoredDocument] | None:
         """Return the latest snapshot and its document, if both exist and the page is small.
 
-        A page's links often take as much room as its text, so they are read only `with_links`.
+        Without `whole`, the document has no links, and only the beginning of its content.
         """
-        row = await self._lookups.row(*key, options, with_links)
-        if row and (snapshot := _snapshot(row[: len(_FIELDS)])):
-            *first, content, details, links = row[len(_FIELDS) :]
-            # Decoded here and not on SQLite's thread, the text is still in the CPU's cache when it is used.
-            with suppress(UnicodeDecodeError):
-                return snapshot, StoredDocument._make((*first, content.decode(), details, links))
-        return None
+        row = await self._lookups.row(key.url, key.variant, options, whole)
+        if not (row and (snapshot := _snapshot(row[: len(_FIELDS)]))):
+            return None
+        *first, content, details, links, rest_length = row[len(_FIELDS) :]
+        try:  # Decoded here and not on SQLite's thread, the text is still in the CPU's cache when it is used.
+            return snapshot, StoredDocument._make((*first, content.decode(), details, links, rest_length))
+        except UnicodeDecodeError:
+            return None
 
     async def get(self, snapshot_id: str) -> Snapshot | None:
         return _snapshot(
@@ -174,7 +179,10 @@ class PageStore:
         await self._change_earlier("UPDATE snapshots SET lifetime = 0", key, requested_at)
 
     async def _change_earlier(self, statement: str, key: PageKey, requested_at: float) -> None:
-        earlier, values = "WHERE url = ? AND variant = ? AND requested_at < ?", (*key, requested_at)
+        earlier, values = (
+            "WHERE url = ? AND variant = ? AND requested_at < ?",
+            (key.url, key.variant, requested_at),
+        )
         if await self.database.row(f"SELECT 1 FROM snapshots {earlier} LIMIT 1", *values):
             await self.database.write(
                 lambda writer: writer.execute(f"{statement} {earlier}", values), [key.url]
@@ -190,7 +198,9 @@ def insert(writer: Connection, snapshot: Snapshot, body: bytes, document: Stored
 
 def _insert_document(writer: Connection, snapshot_id: str, document: StoredDocument) -> None:
     writer.execute(_UNINDEX_CHANGED_TEXT, (snapshot_id, document.options, document.content))
-    writer.execute(_ADD_DOCUMENT, (snapshot_id, *document))
+    text, split = document.content, len(document.content) - document.rest_length
+    parts = {"snapshot": snapshot_id, "beginning": text[:split], "rest": text[split:]}
+    writer.execute(_ADD_DOCUMENT, document._asdict() | parts)
     index_snapshot(writer, snapshot_id)
 
 

@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Mapping
 
-VERSION = 5  # Stored as SQLite's user_version.
+VERSION = 6  # Stored as SQLite's user_version.
 
 _COUNTS = """
     -- `status` reads these, since counting would take time in proportion to the cache.
@@ -99,6 +99,13 @@ _SITES = """
             AND NOT EXISTS (SELECT 1 FROM site_pages WHERE site = old.site);
     END;
 """
+_HISTORY_ADDED = """
+    CREATE TRIGGER history_added AFTER INSERT ON history BEGIN
+        INSERT INTO history_text (rowid, title, url, content)
+        SELECT new.id, searchable(title), new.url, searchable(content)
+        FROM documents WHERE snapshot = new.snapshot AND options = new.options;
+    END;
+"""
 _SCHEMA = f"""
     CREATE TABLE snapshots (
         id TEXT PRIMARY KEY,
@@ -136,9 +143,13 @@ _SCHEMA = f"""
         format TEXT NOT NULL,
         revision INTEGER NOT NULL,
         title TEXT NOT NULL,
-        content TEXT NOT NULL,
+        -- SQLite reads a row only up to the last column that is asked for, and most reads need no `rest`.
+        beginning TEXT NOT NULL,
         details BLOB NOT NULL,  -- JSON
         links TEXT NOT NULL,  -- not in `details`, which they would make slow to decode
+        rest_length INTEGER NOT NULL DEFAULT 0,  -- in characters
+        rest TEXT NOT NULL DEFAULT '',
+        content TEXT AS (beginning || rest),
         PRIMARY KEY (snapshot, options)
     );
 
@@ -164,11 +175,7 @@ _SCHEMA = f"""
     -- A removed page takes room until its part of the index is merged, so merge early.
     INSERT INTO history_text (history_text, rank) VALUES ('automerge', 2);
 
-    CREATE TRIGGER history_added AFTER INSERT ON history BEGIN
-        INSERT INTO history_text (rowid, title, url, content)
-        SELECT new.id, searchable(title), new.url, searchable(content)
-        FROM documents WHERE snapshot = new.snapshot AND options = new.options;
-    END;
+    {_HISTORY_ADDED}
     CREATE TRIGGER history_removed AFTER DELETE ON history BEGIN
         DELETE FROM history_text WHERE rowid = old.id;
     END;
@@ -219,6 +226,15 @@ _MIGRATIONS = {
     PRAGMA legacy_alter_table = OFF;
     {_COUNTS}
     {_SITES}
+    """,
+    # Format 5 kept a text in one column. All of it becomes the beginning, so no row has to be written.
+    5: f"""
+    DROP TRIGGER history_added;
+    ALTER TABLE documents RENAME COLUMN content TO beginning;
+    ALTER TABLE documents ADD COLUMN rest_length INTEGER NOT NULL DEFAULT 0;
+    ALTER TABLE documents ADD COLUMN rest TEXT NOT NULL DEFAULT '';
+    ALTER TABLE documents ADD COLUMN content TEXT AS (beginning || rest);
+    {_HISTORY_ADDED}
     """,
 }
 

@@ -17,6 +17,7 @@ _TABLE_ROW = re.compile(r"[ >]{0,40}\|")
 _OPENING_FENCE = re.compile(r"```(?:[a-z]|(?<=\n\n```))")
 # Only this many characters on each side of a cut are read, so that a cut costs the same in any document.
 _SCAN_DISTANCE = 20_000
+BEGINNING_CHARS = _SCAN_DISTANCE  # This covers a read's default size.
 
 
 def render(document: Document, options: ViewOptions) -> View:
@@ -72,17 +73,27 @@ def piece_end(text: str, offset: int, max_chars: int, end: int | None = None) ->
     return _before_headings(text, earliest, cut)
 
 
+def beginning_end(text: str) -> int:
+    """Return where a text's beginning ends, which is all that its first piece depends on.
+
+    A first piece of up to `BEGINNING_CHARS` is the same whether it is cut from the beginning or from all
+    the text. So the beginning includes the code block and the line that the largest such piece would end in.
+    """
+    scan_end = min(len(text), 2 * BEGINNING_CHARS)
+    blocks = (fence.end for fence in sections.fences(text, 0, scan_end) if fence.start < BEGINNING_CHARS)
+    return text.find("\n", max([BEGINNING_CHARS, *blocks]), scan_end) + 1 or scan_end
+
+
 def boundary(text: str, start: int, limit: int) -> int:
     """Return where to cut `text[start:limit]`: after a paragraph if possible, else a line, else a word."""
     # Give up at most half of the piece for a better cut, or more to keep a table row or a word whole.
     middle = (start + limit) // 2
+    if paragraph := _after_last(text, _PARAGRAPH_ENDS, middle, limit):
+        return paragraph
     line = _after_last(text, ("\n",), start, limit)
-    return (
-        _after_last(text, _PARAGRAPH_ENDS, middle, limit)
-        or (line if line > middle or _TABLE_ROW.match(text, line) else 0)
-        or _after_last(text, _WORD_ENDS, start, limit)
-        or limit
-    )
+    if line and (line > middle or _TABLE_ROW.match(text, line)):
+        return line
+    return _after_last(text, _WORD_ENDS, start, limit) or limit
 
 
 def _after_last(text: str, separators: tuple[str, ...], start: int, limit: int) -> int:

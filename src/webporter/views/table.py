@@ -14,7 +14,7 @@ from typing import NamedTuple, Self
 from webporter import params
 from webporter.errors import InvalidParams
 from webporter.extract.document import Document
-from webporter.views import anchors
+from webporter.views import anchors, paging
 from webporter.views.base import View, ViewOptions
 
 FIND_CHARS = 6000  # The most that `find` returns, unless the caller gives `max_chars`.
@@ -45,6 +45,7 @@ VIEWS = {
     "lines": ViewType(None, "paging:render", needs_worker=True),
     "paging": ViewType(None, "paging:render", needs_worker=False),
 }
+_BY_PARAMETER = {row.parameter: name for name, row in VIEWS.items() if row.parameter}
 
 
 class ViewRequest(ViewOptions, frozen=True):
@@ -55,10 +56,10 @@ class ViewRequest(ViewOptions, frozen=True):
     @classmethod
     def of(cls, request: params.Reading, fragment: str, default_max_chars: int) -> Self:
         """Return the view that a read asks for. Raise InvalidParams if its parameters conflict."""
-        asked = [name for name, row in VIEWS.items() if row.parameter and getattr(request, row.parameter)]
-        view, *others = asked or [_view_of_fragment(fragment) if fragment else "paging"]
+        asked = [parameter for parameter in _BY_PARAMETER if getattr(request, parameter)]
+        view = _BY_PARAMETER[asked[0]] if asked else _view_of_fragment(fragment) if fragment else "paging"
         row = VIEWS[view]
-        for other in (VIEWS[name].parameter for name in others):
+        for other in asked[1:]:
             if other not in row.combines_with:
                 raise InvalidParams(f"{row.parameter} and {other} exclude each other; give only one of them")
         if request.list_links and request.mode == "raw":
@@ -78,6 +79,12 @@ class ViewRequest(ViewOptions, frozen=True):
     @property
     def needs_worker(self) -> bool:
         return VIEWS[self.view].needs_worker
+
+    @property
+    def needs_only_beginning(self) -> bool:
+        """Whether this is a first piece that `paging.beginning_end` allows for."""
+        is_first_piece = self.view == "paging" and not (self.offset or self.fragment)
+        return is_first_piece and self.max_chars <= paging.BEGINNING_CHARS
 
     @property
     def anchor(self) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Set
 from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
+from msgspec import Struct
+
 from webporter.extract import formats, media_types
 from webporter.extract.document import Document, Options
 from webporter.net.client import GuardedClient, Request
@@ -23,8 +25,7 @@ RENDERED_VARIANT = "rendered"  # What the page shows in a browser.
 RAW_VARIANT = "raw"  # What the URL itself answers, whatever better version it may have.
 
 
-@dataclass(slots=True)
-class Rendering:
+class Rendering(Struct):
     """When and how a read uses the browser."""
 
     when: Render = "auto"
