@@ -32,8 +32,9 @@ from harness.tools import MAX_CHARS, Answer, Hirara, Tool, Webporter
 
 NEW_CLIENTS, CACHED_CLIENTS, AGENTS = 8, 16, 8
 SPREAD_PAGES = 320
-TURNS, TURN_SECONDS = 3, 2
-ONE_SHOT_TURNS, COLD_TURNS = 12, 5
+# A shared machine's speed changes within seconds, so many short turns give the steadiest ratios.
+NEW_TURNS, ONE_SHOT_TURNS, COLD_TURNS, CACHED_TURNS = 3, 12, 21, 30
+TURN_SECONDS = 0.5
 SETTLE_SECONDS, WATCH_SECONDS = 2, 5
 CHARTED = ("one-shot", "new", "cached", "mcp")
 
@@ -134,11 +135,11 @@ async def new_pages(bench: Bench) -> list[Finding]:
         meters = {tool: load.Meter(tool) for tool in tools}
         outcomes: dict[Tool, dict[str, Answer | Failed]] = {tool: {} for tool in tools}
         waits: dict[Tool, list[float]] = {tool: [] for tool in tools}
-        for turn in range(TURNS):
+        for turn in range(NEW_TURNS):
             for tool in tools:
                 observer, *readers = await load.clients(tool, 1 + NEW_CLIENTS)
                 with meters[tool].running():
-                    reading = asyncio.create_task(load.read_all(readers, list(bodies)[turn::TURNS]))
+                    reading = asyncio.create_task(load.read_all(readers, list(bodies)[turn::NEW_TURNS]))
                     waits[tool] += await load.time_cached_reads(
                         observer, cached_url, contents[tool], during=reading
                     )
@@ -181,12 +182,12 @@ async def _cached_reads(bench: Bench, title: str, count: int, target: float) -> 
     async with bench.tools() as tools:
         for tool in tools:
             await tool.start()
-            readers[tool] = await load.clients(tool, CACHED_CLIENTS)
             contents[tool] = {url: await bench.read_long(tool, url) for url in urls}
+            readers[tool] = load.CachedReaders(await load.clients(tool, CACHED_CLIENTS), contents[tool])
         meters, counts = {tool: load.Meter(tool) for tool in tools}, dict.fromkeys(tools, 0)
-        for tool in tools * TURNS:
+        for tool in tools * CACHED_TURNS:
             with meters[tool].running():
-                counts[tool] += await load.count_cached_reads(readers[tool], contents[tool], TURN_SECONDS)
+                counts[tool] += await readers[tool].count_reads(TURN_SECONDS)
     rates = [counts[tool] / meters[tool].seconds for tool in tools]
     return [
         Comparison(title, "a second", *rates, more_is_better=True, target=target),

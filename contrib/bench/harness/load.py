@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import cycle
 from typing import TypeVar
 
 from harness import processes
@@ -85,20 +86,29 @@ async def read_again(read: Read, url: str, content: str) -> float:
     return time.perf_counter() - began
 
 
-async def count_cached_reads(readers: Sequence[Read], contents: Mapping[str, str], seconds: float) -> int:
-    """Return how many cached reads the clients make in `seconds`. Each cycles through its own URLs."""
-    end = time.perf_counter() + seconds
+class CachedReaders:
+    """Clients that each cycle through their own share of the cached pages in `contents`.
 
-    async def work(read: Read, urls: Sequence[str]) -> int:
-        count = 0
-        while time.perf_counter() < end:
-            url = urls[count % len(urls)]
-            await read_again(read, url, contents[url])
-            count += 1
-        return count
+    They go on where they stopped. Starting over would read some pages twice in a short time, and webporter
+    would then keep those in memory.
+    """
 
-    shares = (list(contents)[place :: len(readers)] for place in range(len(readers)))
-    return sum(await gather_all(map(work, readers, shares)))
+    def __init__(self, readers: Sequence[Read], contents: Mapping[str, str]) -> None:
+        self._readers = readers
+        self._shares = [cycle(list(contents.items())[n :: len(readers)]) for n in range(len(readers))]
+
+    async def count_reads(self, seconds: float) -> int:
+        """Return how many reads the clients make in `seconds`."""
+        end = time.perf_counter() + seconds
+
+        async def work(read: Read, pages: Iterator[tuple[str, str]]) -> int:
+            count = 0
+            while time.perf_counter() < end:
+                await read_again(read, *next(pages))
+                count += 1
+            return count
+
+        return sum(await gather_all(map(work, self._readers, self._shares)))
 
 
 async def time_cached_reads(read: Read, url: str, content: str, during: asyncio.Future[T]) -> list[float]:
