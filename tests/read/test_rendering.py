@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 from aiohttp import web
+from msgspec import structs
 
 from webporter import params
 from webporter.access import Budget, RequestAccess
@@ -223,7 +224,9 @@ def network_of(read, site):
     def make(is_private=True):
         request = Request(urls.parse(site.url), RequestAccess("test", Budget("reads")), math.inf)
         resource = Resource(site.url, "text/html", b"")
-        page = Download(replace(request, is_private=is_private), resource, 200, "", "", "", Freshness(), 0)
+        page = Download(
+            structs.replace(request, is_private=is_private), resource, 200, "", "", "", Freshness(), 0
+        )
         return PageNetwork(read.service.client, read.service.cache.store, page, 1000, 3600, False)
 
     return make

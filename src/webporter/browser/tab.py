@@ -10,6 +10,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from msgspec import Struct
+
 from webporter.browser.process import BrowserLost, BrowserProcess, CommandFailed, Json
 from webporter.errors import ExtractFailed, TooLarge
 
@@ -72,8 +74,7 @@ class OnePage:
         return Reply(200, headers, self.html.encode(errors="replace"))
 
 
-@dataclass(frozen=True, slots=True)
-class Rendered:
+class Rendered(Struct, frozen=True):
     html: bytes  # In UTF-8.
     screenshot: bytes | None  # A PNG.
     is_settled: bool

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import tomllib
 import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
@@ -89,6 +88,10 @@ def _read(file: str) -> str:
 
 
 def _parse(file: str, text: str) -> dict[str, object]:
+    if not text:
+        return {}
+    import tomllib  # Most users have no file, and this import would slow their daemon's start.
+
     try:
         table = tomllib.loads(text + "\n")  # Without the newline, an error at the end has no line number.
     except (ValueError, RecursionError) as error:

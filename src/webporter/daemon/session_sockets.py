@@ -5,8 +5,9 @@ import logging
 import shutil
 import socket
 from collections.abc import Mapping
-from dataclasses import replace
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from webporter import params
 from webporter.access import closed_message

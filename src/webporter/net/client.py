@@ -12,9 +12,12 @@ from contextlib import (
     nullcontext,
     suppress,
 )
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from ipaddress import ip_address
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from webporter.access import RequestAccess, covers
 from webporter.concurrency import SingleFlight
@@ -44,8 +47,7 @@ _STORED_LOOKUP_SECONDS = 1
 _REDIRECT_STATUSES = {301, 302, 303, 307, 308}
 
 
-@dataclass(frozen=True, slots=True)
-class Validators:
+class Validators(Struct, frozen=True):
     """The ETag and Last-Modified of a stored response. They are sent only to the URL that issued them."""
 
     url: str
@@ -57,8 +59,7 @@ class Validators:
         return {name: value for name, value in headers.items() if value and url.href == self.url}
 
 
-@dataclass(frozen=True, slots=True)
-class Request:
+class Request(Struct, frozen=True):
     """A GET request on behalf of a session."""
 
     url: Url
@@ -72,11 +73,11 @@ class Request:
     exempt_hosts: Set[str] = frozenset()  # The session's domain lists do not apply to these.
     private_addresses: Set[str] = frozenset()  # The non-public addresses of this URL and the earlier ones.
     lifetime: float = math.inf  # For how many seconds the responses that led to `url` stay fresh.
-    cookies: CookieJar = field(default_factory=CookieJar)  # What the responses of this chain have set.
+    cookies: CookieJar = CookieJar()  # What the responses of this chain have set.
     api_host: str = ""  # The host of the API that a source is asking. robots.txt does not govern it.
     # Whether it carries its origin's `site_headers`. A request that a page's scripts choose must not.
     uses_site_headers: bool = True
-    headers: Mapping[str, str] = field(default_factory=dict)  # Further ones, for every hop.
+    headers: Mapping[str, str] = {}  # Further ones, for every hop.
     follows_redirects: bool = True
     is_public_only: bool = False  # Even the networks that the settings allow are refused.
     is_private: bool = False  # Whether `url` itself was found at a non-public address.

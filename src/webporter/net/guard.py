@@ -5,7 +5,6 @@
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 
 from msgspec import Struct
 
@@ -22,8 +21,7 @@ _INTERNAL_NAMES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Pinned:
+class Pinned(Struct, frozen=True):
     """A URL with the addresses that were checked for it. The transport connects to no others.
 
     `addresses` is empty only when a trusted proxy is to resolve the name.

@@ -1,12 +1,12 @@
 """Gets a page and its document from memory, from the cache file, or else from its sources."""
 
 import asyncio
-import dataclasses
 import math
 import time
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
 from http import HTTPStatus
 
 from cachetools import TTLCache
@@ -94,7 +94,7 @@ async def read_deadline(seconds: float, url: Url) -> AsyncIterator[float]:
         ) from error
 
 
-@dataclasses.dataclass
+@dataclass
 class PageCache:
     """Serves stored pages while they are fresh, and fetches each other page once for all who want it."""
 
@@ -275,7 +275,7 @@ class PageCache:
                 whole = await self._complete(
                     fetched.document, fetched.download.resource.body, request, deadline
                 )
-                page = await self._add(request, dataclasses.replace(fetched, document=whole), requested_at)
+                page = await self._add(request, replace(fetched, document=whole), requested_at)
                 return replace(page, screenshot=fetched.screenshot)
         if stored and fetched.freshness.is_storable:
             confirmed = revalidated(stored, fetched, requested_at)
@@ -302,7 +302,7 @@ class PageCache:
         with self.workers.keep_warm():  # The workers start while the page is downloading.
             for source in self.sources:
                 if source.variant == request.variant:
-                    own = dataclasses.replace(first, exempt_hosts=source.hosts(url))
+                    own = replace(first, exempt_hosts=source.hosts(url))
                     context = FetchContext(
                         own,
                         self.timeout,

@@ -6,8 +6,10 @@ import re
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
 from http import HTTPStatus
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from webporter.errors import FetchFailed, HttpStatus, TooLarge, UnsafeUrl
 from webporter.extract import blocked_pages, formats, media_types
@@ -49,8 +51,7 @@ _REMEDIES_BY_CLASS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Download:
+class Download(Struct, frozen=True):
     """A successful response. `request` is the last one, after any redirects."""
 
     request: Request
@@ -77,16 +78,14 @@ class Download:
         return ""
 
 
-@dataclass(frozen=True, slots=True)
-class NotModified:
+class NotModified(Struct, frozen=True):
     """The site confirmed that the stored version is still current."""
 
     request: Request
     freshness: Freshness
 
 
-@dataclass(frozen=True, slots=True)
-class Downloader:
+class Downloader(Struct, frozen=True):
     """Downloads pages through the guarded client."""
 
     client: GuardedClient

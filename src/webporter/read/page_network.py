@@ -5,11 +5,13 @@ import hashlib
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from http import HTTPStatus
 
 import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
 from webporter.browser.tab import Reply, TabRequest
 from webporter.errors import DomainRefused, Error, RobotsDisallowed, TooLarge, UnsafeUrl
@@ -61,8 +63,7 @@ _GAPS_BY_ERROR = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class _Answer:
+class _Answer(Struct, frozen=True):
     """A reply, with what it means for storing the page that used it."""
 
     reply: Reply

@@ -4,10 +4,11 @@ import asyncio
 import time
 from collections.abc import Iterator, Set
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import msgspec
 from cachetools import LRUCache
+from msgspec import Struct
+from msgspec.structs import replace
 
 from webporter.browser.pool import BrowserPool
 from webporter.browser.process import BrowserProcess
@@ -49,8 +50,7 @@ _GAPS = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class RenderedSource:
+class RenderedSource(Struct, frozen=True):
     """Downloads a page, runs its scripts, and extracts what it shows then."""
 
     browsers: BrowserPool
@@ -223,8 +223,8 @@ class RenderingCache(PageCache):
             reason = error.message
         others = [each for each in page.document.warnings if each[0] != WarningKind.UNFINISHED_PAGE]
         warnings = (*others, (WarningKind.UNFINISHED_PAGE, f"{problem}: {reason}"))
-        document = msgspec.structs.replace(page.document, warnings=warnings)
-        return msgspec.structs.replace(page, document=document)
+        document = replace(page.document, warnings=warnings)
+        return replace(page, document=document)
 
 
 def is_rendered(snapshot: Snapshot) -> bool:
@@ -248,7 +248,7 @@ def _may_render(request: PageRequest) -> bool:
 
 
 def _rendered(request: PageRequest) -> PageRequest:
-    return msgspec.structs.replace(request, variant=RENDERED_VARIANT)
+    return replace(request, variant=RENDERED_VARIANT)
 
 
 def _with_failure(page: CachedPage, message: object) -> CachedPage:
@@ -256,7 +256,7 @@ def _with_failure(page: CachedPage, message: object) -> CachedPage:
     if not message:
         return page
     warning = Notice(WarningKind.SOURCE_FAILED, str(message))
-    return msgspec.structs.replace(page, warnings=(*page.warnings, warning))
+    return replace(page, warnings=(*page.warnings, warning))
 
 
 def _why_unfinished(page: CachedPage, request: PageRequest) -> str | None:

@@ -5,7 +5,6 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Any, Protocol, get_type_hints
 
 import msgspec
@@ -60,8 +59,7 @@ class Caller(msgspec.Struct, frozen=True):
 Handler = Callable[[Any, Caller], Awaitable[object]]
 
 
-@dataclass(frozen=True, slots=True)
-class Method:
+class Method(msgspec.Struct, frozen=True):
     """A method's handler, its description, and how a connection treats its requests."""
 
     handler: Handler

@@ -1,8 +1,6 @@
 """Knows which engines an instance has, and chooses those that a search asks. No I/O."""
 
-import dataclasses
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -106,14 +104,13 @@ def _checked(what: str, typed: Sequence[str], known: Sequence[str]) -> list[str]
     return _respelled(typed, known)
 
 
-@dataclass(frozen=True, slots=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """The engines that one search asks."""
 
     engines: Sequence[str]
     categories: Sequence[str] = ()  # Set if asking these categories asks exactly those engines.
-    missing: Mapping[str, str] = field(default_factory=dict)  # Left out and not replaced, with reasons.
-    replaced: Mapping[str, str] = field(default_factory=dict)  # Left out and replaced, with reasons.
+    missing: Mapping[str, str] = {}  # Left out and not replaced, with reasons.
+    replaced: Mapping[str, str] = {}  # Left out and replaced, with reasons.
     unlisted: Sequence[str] = ()  # Those of `engines` that are asked only because the reserves ran out.
     lacks_safe_search: bool = False  # Safe search was requested, and no engine to choose from has it.
 
@@ -152,7 +149,7 @@ class EngineSelector(Struct, frozen=True):
         """
         if request.safe_search and not self._select(catalogue, request, {}, is_retry).engines:
             selection = self._select(catalogue, replace(request, safe_search=None), excluded, is_retry)
-            return dataclasses.replace(selection, lacks_safe_search=True)
+            return replace(selection, lacks_safe_search=True)
         return self._select(catalogue, request, excluded, is_retry)
 
     def _select(

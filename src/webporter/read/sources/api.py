@@ -10,12 +10,12 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Set
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from http import HTTPStatus
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import msgspec
+from msgspec.structs import replace
 
 from webporter.errors import (
     Challenge,
@@ -124,7 +124,7 @@ def with_warning(page: Fetched, failure: Error) -> Fetched:
     warnings = (*document.warnings, (WarningKind.SOURCE_FAILED, _warning(failure)))
     return Fetched(
         replace(download, request=replace(download.request, lifetime=0), etag="", last_modified=""),
-        msgspec.structs.replace(document, warnings=warnings),
+        replace(document, warnings=warnings),
     )
 
 

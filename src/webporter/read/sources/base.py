@@ -1,7 +1,6 @@
 """What a source is, what it is given, and what it returns."""
 
 from collections.abc import Set
-from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from msgspec import Struct
@@ -34,12 +33,11 @@ class Rendering(Struct):
     html: Download | None = None  # The page, once this read has downloaded it. The browser starts from it.
 
 
-@dataclass(frozen=True, slots=True)
-class FetchContext:
+class FetchContext(Struct, frozen=True):
     """What a source needs for one read."""
 
-    # The request for the page itself. A source derives its own from this one, with `dataclasses.replace`,
-    # so that they share the page's deadline and count as one read.
+    # The request for the page itself. A source derives its own from this one, with `replace`, so that they
+    # share the page's deadline and count as one read.
     request: Request
     read_timeout: float
     options: Options
@@ -75,8 +73,7 @@ class FetchContext:
         return await self._workers.run(job, self.request.access.session)
 
 
-@dataclass(frozen=True, slots=True)
-class Fetched:
+class Fetched(Struct, frozen=True):
     """A download, and the document that was extracted from it. The cache stores both."""
 
     download: Download

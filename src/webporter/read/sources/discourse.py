@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
 from cachetools import TTLCache
+from msgspec.structs import replace
 
 from webporter.errors import Error, NeedsJavascript, Timeout
 from webporter.extract.apis.replies import Value

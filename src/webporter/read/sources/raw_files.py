@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator, Set
-from dataclasses import replace
 from pathlib import PurePosixPath
 from urllib.parse import quote, unquote
 
-import msgspec
+from msgspec.structs import replace
 
 from webporter.errors import Error, HttpStatus, RobotsDisallowed, TooLarge, UnsupportedType
 from webporter.net import urls
@@ -110,5 +109,5 @@ async def _download(request: Request, context: FetchContext) -> Download | NotMo
             if isinstance(file, NotModified):
                 return file
             # The API's URL does not end with the file's name, which tells its format and its links' base.
-            return replace(file, resource=msgspec.structs.replace(file.resource, url=request.url.href))
+            return replace(file, resource=replace(file.resource, url=request.url.href))
     raise failure

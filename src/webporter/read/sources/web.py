@@ -4,7 +4,9 @@ import asyncio
 import time
 from collections.abc import Set
 from contextlib import suppress
-from dataclasses import dataclass, replace
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from webporter.errors import Error, ExtractFailed, NeedsJavascript
 from webporter.extract import formats, media_types
@@ -20,8 +22,7 @@ _DESCRIPTION_SHARE_OF_TIME = 0.7  # Of a read, which leaves some for the console
 _ALTERNATE_SECONDS = 5  # The page has arrived by then, and a slow alternate must not make the read fail.
 
 
-@dataclass(frozen=True, slots=True)
-class WebSource:
+class WebSource(Struct, frozen=True):
     variant: str
     prefers_markdown: bool
 

@@ -10,6 +10,8 @@ from pathlib import Path
 from subprocess import DEVNULL, PIPE
 from urllib.parse import urlsplit
 
+from msgspec import Struct
+
 from webporter.concurrency import Progress, SingleFlight
 from webporter.errors import Unavailable
 from webporter.net.certificates import TrustStore
@@ -24,8 +26,7 @@ _DEFAULT_HUB = "https://huggingface.co"
 _PROGRESS_SECONDS = 2
 
 
-@dataclass(frozen=True, slots=True)
-class ModelStore:
+class ModelStore(Struct, frozen=True):
     """The folder for downloaded models, and the settings that say how the hub is reached."""
 
     folder: Path
