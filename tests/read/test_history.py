@@ -177,7 +177,7 @@ async def test_the_index_keeps_to_the_bound_and_forgets_what_is_evicted_or_clear
         assert stats["bytes"] <= 1 << 20
         assert stats["pages"] >= min(number, 7)  # A dozen fit, and dead words must not take their room.
     for reopened in (False, True):
-        cache = await make_cache(400_000) if reopened else cache
+        cache = await make_cache(600_000) if reopened else cache
         pages = (await cache.database.stats())["pages"]
         assert 1 < pages < 40
         assert sorted(map(int, await cache.urls("tombstone"))) == list(range(40 - pages, 40))

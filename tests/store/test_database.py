@@ -13,7 +13,7 @@ from webporter.store.searches import Searches
 
 from support.instance import until
 
-BIG = bytes(300_000)  # Three fit.
+BIG = bytes(500_000)  # More than the empty file takes.
 
 
 async def put(database, keys, value=b"found"):
@@ -63,8 +63,8 @@ async def test_memory_serves_when_the_file_cannot_be_made(opened, path):
 
 DAMAGE = {
     "not-a-database": lambda data: b"junk" * 1000,
-    "cut-short": lambda data: data[:8192],
-    "overwritten-past-the-first-page": lambda data: data[:4096].ljust(len(data), b"\xff"),
+    "cut-short": lambda data: data[:16384],
+    "overwritten-past-the-first-page": lambda data: data[:8192].ljust(len(data), b"\xff"),
 }
 
 
@@ -83,16 +83,16 @@ async def test_a_corrupt_file_is_set_aside_and_costs_one_lookup_at_most(opened, 
 
 
 async def test_the_oldest_entries_make_room_and_the_file_keeps_to_its_bound(opened, path):
-    async with opened(1_100_000) as database:
+    async with opened(2_000_000) as database:
         await put(database, "abcde", BIG)
         assert await held(database) == "cde"
-    assert path.stat().st_size <= 1_100_000
+    assert path.stat().st_size <= 2_000_000
 
 
 async def test_a_lowered_bound_applies_from_the_start(opened):
-    async with opened() as database:
+    async with opened(2_000_000) as database:
         await put(database, "abc", BIG)
-    async with opened(500_000) as database:
+    async with opened(1_000_000) as database:
         assert await held(database) == "c"
     async with opened(100_000) as database:
         assert await held(database) == ""
@@ -107,7 +107,7 @@ async def test_what_can_never_fit_is_refused_and_evicts_nothing(opened):
 
 
 async def test_clearing_counts_what_went_and_frees_the_disk(opened, path):
-    async with opened() as database:
+    async with opened(2_000_000) as database:
         await put(database, "ab", BIG)
         assert await database.clear() == ClearedCache(snapshots=0, searches=2)
         assert await held(database) == ""

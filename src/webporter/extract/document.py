@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Literal, Self
 
 from ada_url import join_url
@@ -45,6 +46,7 @@ class Options(Struct, frozen=True):
         return cls(links, request.tables, request.mode, *scans_and_speech, all_links=request.list_links)
 
     @property
+    @lru_cache(32)  # noqa: B019 (options are small, and nearly all reads have the same few)
     def key(self) -> str:
         """The name under which the document for these options is stored."""
         if self.mode == "raw":  # The other options have no effect on it.

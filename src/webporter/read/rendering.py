@@ -232,10 +232,8 @@ def is_rendered(snapshot: Snapshot) -> bool:
 
 
 def warnings_of(snapshot: Snapshot) -> Iterator[Notice]:
-    """Yield the warning for a rendered page that may be incomplete."""
-    if is_rendered(snapshot) and (
-        cause := _explain(set(snapshot.content_type.rpartition("=")[2].split("+")))
-    ):
+    """Yield the warning for a rendered snapshot, if it may be incomplete."""
+    if cause := _explain(set(snapshot.content_type.rpartition("=")[2].split("+"))):
         yield Notice(WarningKind.INCOMPLETE_RENDER, f"the rendered page may be incomplete: {cause}")
 
 
@@ -265,7 +263,7 @@ def _why_unfinished(page: CachedPage, request: PageRequest) -> str | None:
     has_route = route.startswith(("/", "!")) and document.engine == formats.HTML.name
     if has_route and not (is_rendered(page.snapshot) or anchors.section_at(document, route)):
         return _ROUTE_NOT_SHOWN
-    return dict(document.warnings).get(WarningKind.UNFINISHED_PAGE)
+    return dict(document.warnings).get(WarningKind.UNFINISHED_PAGE) if document.warnings else None
 
 
 async def _download(request: Request, context: FetchContext) -> Download:

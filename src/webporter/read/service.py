@@ -315,26 +315,28 @@ def page_of(url: str, document: Document, view: View, content_type: str, size: i
 def _page(read: params.Read, page: CachedPage, view: View) -> Page:
     snapshot, document = page.snapshot, page.document
     result = page_of(read.url, document, view, snapshot.content_type, snapshot.size, snapshot.fetched_at)
-    warnings = [*page.warnings, *result.warnings, *rendering.warnings_of(snapshot)]
+    result.final_url = snapshot.final_url
+    result.redirects += snapshot.redirects
+    result.status = snapshot.status
+    result.snapshot = snapshot.id
+    result.total_characters += page.omitted_characters
+    result.cached = page.cache_state != "miss"
+    result.cache_state = page.cache_state
+    if page.screenshot:
+        result.image = Image("image/png", page.screenshot)
+    warnings = result.warnings = [*page.warnings, *result.warnings]
+    if rendering.is_rendered(snapshot):
+        result.rendered = True
+        warnings += rendering.warnings_of(snapshot)
     if "#" in snapshot.url:  # The fragment was the app's route.
-        warnings = [warning for warning in warnings if warning.kind != WarningKind.UNKNOWN_FRAGMENT]
+        warnings[:] = [warning for warning in warnings if warning.kind != WarningKind.UNKNOWN_FRAGMENT]
     if snapshot.next_url:
         warnings.append(Notice(WarningKind.NEXT_PAGE, f"the site has a next page at {snapshot.next_url}"))
     if read.offset and not read.fresh and read.offset == len(document.content) and not view.content:
         message = "this version of the page ends here; to see whether it has grown, read it with fresh"
         warnings.append(Notice(WarningKind.EMPTY_PAGE, message))
-    if (not document.content or document.content.isspace()) and not page.omitted_characters:
+    if not page.omitted_characters and (not document.content or document.content.isspace()):
         row = _format_of(page) if snapshot.size else formats.TEXT
         if row.why_empty and (read.ocr or not row.is_picture):
             warnings.append(Notice(WarningKind.EMPTY_PAGE, row.why_empty))
-    result.total_characters += page.omitted_characters
-    result.final_url = snapshot.final_url
-    result.redirects = list(snapshot.redirects)
-    result.status = snapshot.status
-    result.snapshot = snapshot.id
-    result.cached = page.cache_state != "miss"
-    result.cache_state = page.cache_state
-    result.warnings = warnings
-    result.rendered = rendering.is_rendered(snapshot)
-    result.image = Image("image/png", page.screenshot) if page.screenshot else None
     return result

@@ -2,19 +2,22 @@
 
 import asyncio
 import shlex
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from contextlib import AbstractContextManager
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Literal
+from typing import Literal, TypeVar
 
-from cachetools import LRUCache
+from msgspec import Struct
 
 from webporter.access import Budget, DomainLists, RequestAccess, closed_message
 from webporter.errors import InvalidParams, Unavailable, UnvouchedUrl
 from webporter.params import UrlPolicy
 from webporter.results import Notice, WarningKind
 from webporter.sessions.storage import SessionRecord
+
+K = TypeVar("K")
+V = TypeVar("V")
 
 # A "connection" session ends with its connection, and a "named" one when it has long been idle.
 # An "opened" one comes from `session.open`. It is stored on disk, and lasts until it is closed.
@@ -41,16 +44,38 @@ class DigestSet:
         has_new = False
         for digest in map(_digest, texts):
             has_new |= digest not in self.digests
-            self.digests.pop(digest, None)
-            self.digests[digest] = None
-            if len(self.digests) > MOST_DIGESTS:
-                del self.digests[next(iter(self.digests))]
+            _set_newest(self.digests, digest, None, MOST_DIGESTS)
         return has_new
+
+
+def _set_newest(entries: dict[K, V], key: K, value: V, most: int) -> None:
+    """Set an entry, and drop the one that was set longest ago if there are then too many."""
+    entries.pop(key, None)
+    entries[key] = value
+    if len(entries) > most:
+        del entries[next(iter(entries))]
 
 
 @lru_cache(64)  # One read asks about the same URL several times.
 def _digest(text: str) -> bytes:
     return blake2b(text.encode(), digest_size=16).digest()
+
+
+class _RunningRequest(Struct):
+    """Keeps a request among those that `Session.close` cancels, and turns that cancellation into an error."""
+
+    task: asyncio.Task[object]
+    running: set[asyncio.Task[object]]
+    session: str
+
+    def __enter__(self) -> None:
+        self.running.add(self.task)
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if self.task in self.running:
+            self.running.remove(self.task)
+        elif kind is asyncio.CancelledError and not self.task.uncancel():  # Only `close` has cancelled it.
+            raise Unavailable(closed_message(self.session), session=self.session) from None
 
 
 class Session:
@@ -73,7 +98,7 @@ class Session:
         # The URLs and snapshots that it has paid for. A confined session may ask for no other snapshot.
         self._seen = DigestSet(record.seen)
         # Its keys are hashes, so that a long URL costs no more than a short one.
-        self._last_snapshots: LRUCache[int, str] = LRUCache(MOST_LAST_SNAPSHOTS)
+        self._last_snapshots: dict[int, str] = {}
         self._save = save
         self._is_closed = False
         self._requests: set[asyncio.Task[object]] = set()
@@ -114,20 +139,11 @@ class Session:
         access.is_prepaid = self.has_paid_for(url)
         return access
 
-    @contextmanager
-    def while_open(self) -> Iterator[None]:
+    def while_open(self) -> AbstractContextManager[None]:
         """Run a request in this block. If the session is closed meanwhile, it fails with `Unavailable`."""
         request = asyncio.current_task()
         assert request
-        self._requests.add(request)
-        try:
-            yield
-        except asyncio.CancelledError:
-            if request not in self._requests and not request.uncancel():  # Only `close` has cancelled it.
-                raise Unavailable(closed_message(self.name), session=self.name) from None
-            raise
-        finally:
-            self._requests.discard(request)
+        return _RunningRequest(request, self._requests, self.name)
 
     def close(self) -> None:
         self._is_closed = True
@@ -177,7 +193,7 @@ class Session:
         return self._last_snapshots.get(hash(key))
 
     def set_last_snapshot(self, key: str, snapshot: str) -> None:
-        self._last_snapshots[hash(key)] = snapshot
+        _set_newest(self._last_snapshots, hash(key), snapshot, MOST_LAST_SNAPSHOTS)
 
     def _may_see(self, snapshot: str) -> bool:
         return not self.is_confined or snapshot in self._seen

@@ -9,7 +9,7 @@ from webporter.store.database import CacheFailed, Database, Row
 
 LOOKUP_SECONDS = 1
 _MOST_LOOKUPS_AT_ONCE = 32
-_LOOP_TURNS = 6  # It takes three turns of the event loop to receive, decode and start a request.
+_QUIET_TURNS = 4  # It takes three turns of the event loop to receive, decode and start a request.
 
 
 class BatchedQuery:
@@ -55,11 +55,10 @@ class BatchedQuery:
 
     async def _let_others_join(self) -> None:
         """Let the requests that are arriving reach their lookups, until the batch stops growing."""
-        count = 0
-        while count < len(self._waiting) < _MOST_LOOKUPS_AT_ONCE:
-            count = len(self._waiting)
-            for _ in range(_LOOP_TURNS):
-                await asyncio.sleep(0)
+        quiet_turns = 0
+        while quiet_turns < _QUIET_TURNS and (count := len(self._waiting)) < _MOST_LOOKUPS_AT_ONCE:
+            await asyncio.sleep(0)
+            quiet_turns = quiet_turns + 1 if len(self._waiting) == count else 0
 
     def _fail_all(self, running: list[asyncio.Future[Row | None]], error: Exception) -> None:
         for future in (*running, *self._waiting):

@@ -35,7 +35,6 @@ Row = Sequence[Any]
 
 _IN_MEMORY_BYTES = 32 << 20
 _LARGE_ROW_BYTES = 1 << 20
-_LOOKUP_CACHE_KIB = 256
 _NO_ROOM = "the entry is larger than the cache's room; raise the cache_max_bytes setting, or remove a site"
 _COUNTS = f"SELECT pages, snapshots, searches, ({eviction.SIZE}) FROM counts"
 _LAST_USE = "SELECT coalesce(max(used_at), 0) FROM snapshots WHERE is_kept IN (0, 1)"  # This uses the index.
@@ -214,8 +213,6 @@ class Database:
             uri = f"file:/{secrets.token_hex(8)}?vfs=memdb"  # Unlike :memory:, connections can share this.
             self._writer = await loop.run_in_executor(self._writer_thread, _open_writer, uri)
         self._reader, self._searcher = await _open_reader(uri), await _open_reader(uri)
-        # Texts pass through SQLite's page cache once. A small one is reused while it is in the CPU's cache.
-        await self._reader.executescript(f"PRAGMA cache_size = -{_LOOKUP_CACHE_KIB}")
 
     async def _disconnect(self) -> None:
         await self._reader.close()

@@ -252,6 +252,7 @@ def prepare(connection: sqlite3.Connection, migrations: Mapping[int, str] = _MIG
         raise UnknownFormat(f"no release wrote its format {version}; delete the file")
     connection.executescript(
         """
+        PRAGMA page_size = 8192;  -- For a new file. A text then takes half as many reads as with the default.
         PRAGMA auto_vacuum = FULL;
         PRAGMA journal_mode = WAL;
         PRAGMA synchronous = NORMAL;
