@@ -33,7 +33,8 @@ from harness.tools import MAX_CHARS, Answer, Hirara, Tool, Webporter
 NEW_CLIENTS, CACHED_CLIENTS, AGENTS = 8, 16, 8
 SPREAD_PAGES = 320
 # A shared machine's speed changes within seconds, so many short turns give the steadiest ratios.
-NEW_TURNS, ONE_SHOT_TURNS, COLD_TURNS, CACHED_TURNS = 3, 12, 21, 30
+NEW_TURNS, ONE_SHOT_TURNS, COLD_TURNS, CACHED_TURNS = 12, 12, 21, 30
+OWN_PASSES = 4  # webporter reads the new pages this often, at new URLs, or its turns would be too short.
 TURN_SECONDS = 0.5
 SETTLE_SECONDS, WATCH_SECONDS = 2, 5
 CHARTED = ("one-shot", "new", "cached", "mcp")
@@ -126,7 +127,7 @@ async def cold(bench: Bench) -> list[Finding]:
 
 async def new_pages(bench: Bench) -> list[Finding]:
     """Measure the throughput for new pages, and how much that load delays another client's cached reads."""
-    bodies = {bench.site.publish(body): body for body in bench.pages.sample}
+    sample, bodies = bench.pages.sample, {}
     [cached_url] = bench.new_urls(1)
     async with bench.tools() as tools:
         for tool in tools:
@@ -137,22 +138,22 @@ async def new_pages(bench: Bench) -> list[Finding]:
         waits: dict[Tool, list[float]] = {tool: [] for tool in tools}
         for turn in range(NEW_TURNS):
             for tool in tools:
+                parts = NEW_TURNS // OWN_PASSES if tool is tools[0] else NEW_TURNS
+                new = {bench.site.publish(body): body for body in sample[turn % parts :: parts]}
+                bodies |= new
                 observer, *readers = await load.clients(tool, 1 + NEW_CLIENTS)
                 with meters[tool].running():
-                    reading = asyncio.create_task(load.read_all(readers, list(bodies)[turn::NEW_TURNS]))
+                    reading = asyncio.create_task(load.read_all(readers, new))
                     waits[tool] += await load.time_cached_reads(
                         observer, cached_url, contents[tool], during=reading
                     )
                 outcomes[tool] |= await reading
-    rates, details = (
-        [],
-        [f"{len(bodies)} pages of {mean(map(len, bodies.values())) / 1000:.0f} kB on average"],
-    )
+    rates, details = [], [f"{len(sample)} pages of {mean(map(len, sample)) / 1000:.0f} kB on average"]
     for tool in tools:
         good, reasons = _verified(bodies, outcomes[tool])
         rates.append(len(good) / meters[tool].seconds)
         details += [
-            f"{tool.name}: {meters[tool].describe_cpu(len(bodies))}",
+            f"{tool.name}: {meters[tool].describe_cpu(len(outcomes[tool]))}",
             f"  {len(good)} answers of {mean(map(len, good)):,.0f} characters on average",
             *(f"  {count} failed: {reason}" for reason, count in reasons.most_common()),
         ]
