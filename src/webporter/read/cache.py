@@ -153,9 +153,12 @@ class PageCache:
         return page
 
     async def get(self, request: PageRequest) -> CachedPage:
-        """Return the stored page if it is fresh or its site confirms it, and otherwise fetch it."""
+        """Return the stored page if it is fresh or its site confirms it, and otherwise fetch it.
+
+        For most stored pages, `get_from_memory` and `get_from_file` are quicker.
+        """
         access = request.access
-        page = await self.get_from_file(request) or await self._share_load(request)
+        page = await self._share_load(request)
         if host := self._forbidden_host(page.snapshot, access):
             # It may be only the page's Markdown that is on the forbidden host.
             if request.variant == DEFAULT_VARIANT and media_types.is_markdown(page.snapshot.content_type):

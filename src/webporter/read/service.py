@@ -96,7 +96,7 @@ class ReadService:
             how = Rendering(route=urls.route_in(urls.typed_fragment(hit.url)))
             request = PageRequest(url, Options(), access, max_age, rendering=how)
             async with asyncio.timeout(HIT_SECONDS), read_deadline(self.timeout, request.url):
-                page = self.cache.get_from_memory(request) or await self.cache.get(request)
+                page = await self._stored(request) or await self.cache.get(request)
                 self.cache.store.database.record_use(page.snapshot.id)
                 job = jobs.FindPassages(page.document, search.query, _HIT_CHARACTERS)
                 passages = await self.workers.run(job, access.session)
@@ -153,13 +153,18 @@ class ReadService:
                 raise InvalidParams(f"{problem}; read again from offset 0 without it")
             if continues and not last_snapshot:
                 request = replace(request, max_age=ANY_AGE)
-            page = page or self.cache.get_from_memory(request) or await self.cache.get(request)
+            if snapshot_id or read.offset:
+                page = page or await self._stored(request)
+            page = page or await self.cache.get(request)
             if _needs_html(page, request, view):
                 page = await self._html_if_better(page, request, view)
             if read.offset and (doubt := await self._why_pieces_may_not_join(page, last_snapshot)):
                 message = f"{doubt}, so this piece may not join the earlier ones"
                 page = replace(page, warnings=(*page.warnings, Notice(WarningKind.REFETCHED, message)))
             return await self._result(read, page, view, request)
+
+    async def _stored(self, request: PageRequest) -> CachedPage | None:
+        return self.cache.get_from_memory(request) or await self.cache.get_from_file(request)
 
     def _shared_piece(self, page: CachedPage, view: ViewRequest) -> View:
         """Return a piece of a page that is in use, and keep it for the next caller."""

@@ -98,7 +98,7 @@ class Fetcher:
 
     async def _get(self, request: PageRequest) -> CachedPage:
         async with read_deadline(self.cache.timeout, request.url):
-            return await self.cache.get(request)
+            return await self.cache.get_from_file(request) or await self.cache.get(request)
 
     @asynccontextmanager
     async def _turn(self, url: Url, access: RequestAccess) -> AsyncIterator[None]:

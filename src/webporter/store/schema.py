@@ -256,7 +256,8 @@ def prepare(connection: sqlite3.Connection, migrations: Mapping[int, str] = _MIG
         PRAGMA auto_vacuum = FULL;
         PRAGMA journal_mode = WAL;
         PRAGMA synchronous = NORMAL;
-        PRAGMA journal_size_limit = 1048576;
+        PRAGMA wal_autocheckpoint = 500;  -- In pages, so at about 4 MiB.
+        PRAGMA journal_size_limit = 5242880;  -- A little more, or it would be cut and grow again each time.
         PRAGMA foreign_keys = ON;
         PRAGMA secure_delete = ON;  -- Only some builds have this by default.
         """

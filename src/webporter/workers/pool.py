@@ -30,6 +30,7 @@ _REGULAR_WORKERS = min(max(system.cores(), 2), 4)
 _SPARE_WORKERS = 2  # They serve the jobs that would otherwise wait behind slow ones.
 _RESERVED_WORKERS = 2  # Further spare workers, only for sessions that have no job running.
 _SPARE_AFTER_SECONDS = 0.25
+_SEND_BUFFER_BYTES = 1 << 20  # Most pages then reach a worker in one write. The system may allow less.
 _LOG_REPEAT_SECONDS = 60
 _MOST_LOGGED_FAILURES = 20  # In that time.
 _LONGEST_LOGGED_FAILURE = 8000
@@ -229,6 +230,7 @@ class ForkServer:
         except OSError as error:
             raise _cannot_start(error) from error
         connection.setblocking(False)
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, _SEND_BUFFER_BYTES)
         self._has_binary_formats |= needs_binary_formats
         with child_end:
             self._send_command(number := next(self._numbers), child_end.fileno())
