@@ -3,10 +3,11 @@
     make bench WCXB=FOLDER
     python contrib/bench/speed.py FOLDER --webporter .bench/bin/webporter --ours-only --only new cached
 
-Both tools read the same URLs from one loopback site, with the same limit on characters. They take turns, so
-that a busy machine slows both equally. They keep their default settings, except those that they need in
-order to read that site. hirara-web ("the peer") runs its service as one process, as its documentation says,
-with the access log turned off. The servers are warmed up before timing starts.
+Both tools read the same pages from one loopback site, with the same limit on characters. They take turns, so
+that a busy machine slows both equally. webporter reads each new page four times, at different URLs, so that
+its turns last long enough. Both keep their default settings, except those that they need in order to read
+that site. hirara-web ("the peer") runs its service as one process, as its documentation says, with the access
+log turned off. The servers are warmed up before timing starts.
 
 An answer counts only if its words come from the requested page, and only if it was cached exactly when it
 should have been.

@@ -102,6 +102,7 @@ LONG_TEXTS = {
     "code-across-the-limit": "Some prose.\n\n" * 1400 + "```\n" + "a = 1\n\n" * 900 + "```" + "\nEnd." * 3000,
     "one-line": "word " * 20_000,
     "blank-beginning": "\n" * 30_000 + "At last.",
+    "blank": " \n" * 30_000,
 }
 
 

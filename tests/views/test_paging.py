@@ -44,7 +44,7 @@ def test_a_first_piece_depends_only_on_the_beginning(text, largest):
         beginning = text[: paging.beginning_end(text)]
         for size in range(1, largest + 1):
             assert paging.piece(beginning, 0, size) == paging.piece(text, 0, size)
-    assert len(beginning) <= 2 * largest
+    assert len(beginning) <= 2 * largest or text[:largest].isspace()
 
 
 def pieces(text, size, start=0, end=None):

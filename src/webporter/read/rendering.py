@@ -173,9 +173,9 @@ class RenderingCache(PageCache):
         if not self._knows_stored_urls:
             await self._recall_stored_urls()
         if request.max_age and self._may_skip_to_rendered(request):
-            stored = await self._latest(rendered := _rendered(request))
+            stored = await self._latest(_rendered(request))
             if stored and request.accepts(stored):
-                return await super().get(rendered)
+                return await self._get_rendered(request)
         return await super()._share_load(request)
 
     async def _recall_stored_urls(self) -> None:
@@ -195,7 +195,11 @@ class RenderingCache(PageCache):
     async def _render(self, request: PageRequest) -> CachedPage:
         self.browsers.find()  # Without one, fail before the budget is charged.
         self._rendered_urls[hash(request.url.href)] = True
-        return await super().get(_rendered(request))
+        return await self._get_rendered(request)
+
+    async def _get_rendered(self, request: PageRequest) -> CachedPage:
+        rendered = _rendered(request)
+        return await self.get_from_file(rendered) or await self.get(rendered)
 
     async def _render_empty(self, request: PageRequest, empty: NeedsJavascript) -> CachedPage:
         reason = _NOT_ASKED
@@ -231,7 +235,7 @@ def is_rendered(snapshot: Snapshot) -> bool:
     return snapshot.variant.startswith(RENDERED_VARIANT) and snapshot.content_type.startswith(_RENDERED_TYPE)
 
 
-def warnings_of(snapshot: Snapshot) -> Iterator[Notice]:
+def warnings_of_rendered(snapshot: Snapshot) -> Iterator[Notice]:
     """Yield the warning for a rendered snapshot, if it may be incomplete."""
     if cause := _explain(set(snapshot.content_type.rpartition("=")[2].split("+"))):
         yield Notice(WarningKind.INCOMPLETE_RENDER, f"the rendered page may be incomplete: {cause}")

@@ -220,7 +220,8 @@ class ReadService:
         needs_menus = _needs_menus(request, view)
         with suppress(Error, TimeoutError):
             async with asyncio.timeout(self.timeout / 2):  # This leaves time to return the Markdown.
-                html = await self.cache.get(replace(request, variant=HTML_VARIANT))
+                for_html = replace(request, variant=HTML_VARIANT)
+                html = await self._stored(for_html) or await self.cache.get(for_html)
             if needs_menus or anchors.section_at(html.document, view.anchor):
                 return html
         if needs_menus:
@@ -332,7 +333,7 @@ def _page(read: params.Read, page: CachedPage, view: View) -> Page:
     warnings = result.warnings = [*page.warnings, *result.warnings]
     if rendering.is_rendered(snapshot):
         result.rendered = True
-        warnings += rendering.warnings_of(snapshot)
+        warnings += rendering.warnings_of_rendered(snapshot)
     if "#" in snapshot.url:  # The fragment was the app's route.
         warnings[:] = [warning for warning in warnings if warning.kind != WarningKind.UNKNOWN_FRAGMENT]
     if snapshot.next_url:
@@ -340,7 +341,7 @@ def _page(read: params.Read, page: CachedPage, view: View) -> Page:
     if read.offset and not read.fresh and read.offset == len(document.content) and not view.content:
         message = "this version of the page ends here; to see whether it has grown, read it with fresh"
         warnings.append(Notice(WarningKind.EMPTY_PAGE, message))
-    if not page.omitted_characters and (not document.content or document.content.isspace()):
+    if not document.content or document.content.isspace():
         row = _format_of(page) if snapshot.size else formats.TEXT
         if row.why_empty and (read.ocr or not row.is_picture):
             warnings.append(Notice(WarningKind.EMPTY_PAGE, row.why_empty))

@@ -267,15 +267,16 @@ class Connection:
         async def answer() -> None:
             outcome = await self._run_and_encode(request, _ReplyLimit())
             # Sent from here, the reply does not wait for all the other requests that are ready to run.
-            call.remove_done_callback(self._reply_to_cancelled)
+            call.remove_done_callback(self._reply_to_interrupted)
             self._reply_to_single(call, outcome)
 
         call = asyncio.create_task(answer())
-        call.add_done_callback(self._reply_to_cancelled)  # It may be cancelled before it has started.
+        call.add_done_callback(self._reply_to_interrupted)
         self._calls[call] = request
         self._replies.add(call)
 
-    def _reply_to_cancelled(self, call: asyncio.Task[None]) -> None:
+    def _reply_to_interrupted(self, call: asyncio.Task[None]) -> None:
+        """Reply for a call that ended without replying, as one does that is cancelled before it starts."""
         self._reply_to_single(call, self._cancellation_error())
 
     def _reply_to_single(self, call: asyncio.Task[None], outcome: bytes | Error) -> None:

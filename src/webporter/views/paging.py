@@ -17,7 +17,8 @@ _TABLE_ROW = re.compile(r"[ >]{0,40}\|")
 _OPENING_FENCE = re.compile(r"```(?:[a-z]|(?<=\n\n```))")
 # Only this many characters on each side of a cut are read, so that a cut costs the same in any document.
 _SCAN_DISTANCE = 20_000
-BEGINNING_CHARS = _SCAN_DISTANCE  # This covers a read's default size.
+# This covers a read's default size. Stored texts are split by it, so raising it needs a migration.
+BEGINNING_CHARS = 20_000
 
 
 def render(document: Document, options: ViewOptions) -> View:
@@ -79,9 +80,10 @@ def beginning_end(text: str) -> int:
     A first piece of up to `BEGINNING_CHARS` is the same whether it is cut from the beginning or from all
     the text. So the beginning includes the code block and the line that the largest such piece would end in.
     """
-    scan_end = min(len(text), 2 * BEGINNING_CHARS)
+    scan_end = min(len(text), BEGINNING_CHARS + _SCAN_DISTANCE)
     blocks = (fence.end for fence in sections.fences(text, 0, scan_end) if fence.start < BEGINNING_CHARS)
-    return text.find("\n", max([BEGINNING_CHARS, *blocks]), scan_end) + 1 or scan_end
+    end = text.find("\n", max([BEGINNING_CHARS, *blocks]), scan_end) + 1 or scan_end
+    return len(text) if text[:end].isspace() else end  # Only all of the text shows whether it is blank.
 
 
 def boundary(text: str, start: int, limit: int) -> int:
