@@ -1,5 +1,3 @@
-import sys
+from webporter.cli import run_and_exit
 
-from webporter.cli import main
-
-sys.exit(main())
+run_and_exit()

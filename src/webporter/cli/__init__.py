@@ -31,6 +31,14 @@ def main(words: list[str] | None = None) -> int:
         return 1
 
 
+def run_and_exit() -> None:
+    """Run this process's command line, and exit with its status."""
+    status = main()
+    if "threading" not in sys.modules:  # An ordinary call has written its output, and has nothing to close.
+        os._exit(status)  # Python's own exit would spend a twentieth of the call on freeing its modules.
+    sys.exit(status)
+
+
 def mcp_main() -> int:
     """Run `webporter-mcp`, which exists for hosts that take a command without arguments."""
     return main(["mcp", *sys.argv[1:]])
