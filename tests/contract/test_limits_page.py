@@ -272,6 +272,7 @@ SOURCES = {
     "Pages last looked up in the file, which get a copy if they are read again": (
         "read.memory_cache:REMEMBERED_MISSES"
     ),
+    "Lookups that share one query": "store.batching:_MOST_LOOKUPS_AT_ONCE",
     "Time for the quick lookup of a page in the file": "store.batching:LOOKUP_SECONDS",
     "Copies in memory of long texts, and their lifetime after the last use of any": (
         "read.memory_cache:LONG_BYTES read.memory_cache:LONG_SECONDS"
