@@ -165,3 +165,11 @@ def request_log(monkeypatch):
     lines = []
     monkeypatch.setattr(logs, "add_line", lambda level, text: lines.append(text))
     return lines
+
+
+@pytest.fixture
+def no_garbage_collection():
+    """Turn off the collector, so that only what is in no reference cycle is freed."""
+    gc.disable()
+    yield
+    gc.enable()

@@ -1,8 +1,11 @@
 import asyncio
+import weakref
 
 import pytest
 
 from webporter.concurrency import FairSemaphore, SingleFlight, no_progress
+
+from support.instance import until
 
 
 class Work:
@@ -61,6 +64,22 @@ async def test_the_work_ends_with_its_last_caller_and_a_newcomer_starts_afresh(w
     assert (work.started, work.running) == (2, 1)
     work.go.set()
     assert await newcomer == "done"
+
+
+@pytest.mark.usefixtures("no_garbage_collection")
+async def test_cancelled_work_frees_what_it_held_without_a_garbage_collection():
+    tasks = weakref.WeakSet()
+
+    async def work(progress):
+        tasks.add(asyncio.current_task())
+        await asyncio.Event().wait()
+
+    caller = asyncio.create_task(SingleFlight().run("key", work))
+    await until(lambda: tasks)
+    caller.cancel()
+    await asyncio.wait([caller])
+    del caller
+    assert not tasks
 
 
 async def test_a_failure_reaches_every_caller_and_is_not_remembered(work):

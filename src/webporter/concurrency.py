@@ -23,30 +23,42 @@ def no_progress(message: str) -> None:
     """Discard a progress message."""
 
 
+class _SharedProgress:
+    """Passes progress messages on to every caller that waits for the same work."""
+
+    def __init__(self) -> None:
+        self.receivers: list[Progress] = []
+        self.latest_message: str | None = None
+
+    def __call__(self, message: str) -> None:
+        self.latest_message = message
+        for progress in self.receivers:
+            progress(message)
+
+
 class _Call(Generic[T]):
-    """One run of shared work. Its progress messages go to every caller that waits for it."""
+    """One run of shared work."""
 
     def __init__(self, work: _Work[T], access: RequestAccess | None) -> None:
         self.access = access
         self.why_aborted = "the request was stopped; try again"
-        self.waiters: list[Progress] = []
-        self._latest_message: str | None = None
-        self.task = asyncio.create_task(work(self._broadcast))
+        # The work must not refer back to its task. Once cancelled, that cycle would keep its data in memory.
+        self._progress = _SharedProgress()
+        self.task = asyncio.create_task(work(self._progress))
+
+    @property
+    def has_waiters(self) -> bool:
+        return bool(self._progress.receivers)
 
     async def wait(self, progress: Progress) -> None:
         """Wait for the work to end. `progress` gets its latest message, if any, and all later ones."""
-        if self._latest_message:
-            progress(self._latest_message)
-        self.waiters.append(progress)
+        if self._progress.latest_message:
+            progress(self._progress.latest_message)
+        self._progress.receivers.append(progress)
         try:
             await asyncio.wait([self.task])  # Unlike `await task`, this does not cancel the task with us.
         finally:
-            self.waiters.remove(progress)
-
-    def _broadcast(self, message: str) -> None:
-        self._latest_message = message
-        for progress in self.waiters:
-            progress(message)
+            self._progress.receivers.remove(progress)
 
 
 class SingleFlight(Generic[T]):
@@ -104,7 +116,7 @@ class SingleFlight(Generic[T]):
         def forget(task: asyncio.Task[T]) -> None:
             if self._calls.get(key) is call:
                 del self._calls[key]
-            if self._outlives_callers and not call.waiters:
+            if self._outlives_callers and not call.has_waiters:
                 _log_failure(task)
 
         call = self._calls[key] = _Call(work, access)
@@ -115,7 +127,7 @@ class SingleFlight(Generic[T]):
         try:
             await call.wait(progress)
         except BaseException:
-            if not (call.waiters or self._outlives_callers):
+            if not (call.has_waiters or self._outlives_callers):
                 call.task.cancel()
                 await asyncio.gather(call.task, return_exceptions=True)
             raise

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import weakref
 
 import pytest
 
@@ -75,6 +76,18 @@ async def test_cancel_ends_that_request_alone(rpc, service, typed):
         True,
         1,
     )
+
+
+@pytest.mark.usefixtures("no_garbage_collection")
+async def test_a_cancelled_request_is_freed_without_a_garbage_collection(rpc, service):
+    await rpc.call("echo")
+    others = weakref.WeakSet(asyncio.all_tasks())
+    request_id = rpc.send("wait")
+    await until(lambda: service.waiting)
+    (task,) = map(weakref.ref, asyncio.all_tasks().difference(others))
+    rpc.send("cancel", id=request_id)
+    assert {outcome(await rpc.receive()), outcome(await rpc.receive())} == {True, "cancelled"}
+    assert task() is None
 
 
 async def test_cancel_does_not_reach_another_connection(rpc, service):

@@ -3,7 +3,6 @@
 This module imports little, so that the lock is taken before the slow imports.
 """
 
-import gc
 import os
 import resource
 import sys
@@ -19,8 +18,6 @@ from webporter.daemon.installation import Installation
 from webporter.workers.server_process import ServerProcess
 
 _DESCRIPTORS = 16_384  # Enough for the clients of every socket, and the connections to sites.
-# A few dozen requests in flight exceed Python 3.11's default of 700, though they leave no cycles to collect.
-_OBJECTS_BETWEEN_COLLECTIONS = 5000
 
 
 def run(
@@ -43,7 +40,6 @@ def run(
         with suppress(OSError):  # The read tries again, and reports the failure.
             fork_server = ServerProcess()
     system.release_freed_memory()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     with importing_quickly():
         from webporter.config.loader import Startup
         from webporter.daemon import serving

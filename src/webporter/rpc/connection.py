@@ -264,16 +264,18 @@ class Connection:
             self._start_single(message)
 
     def _start_single(self, request: Request) -> None:
-        async def answer() -> None:
-            outcome = await self._run_and_encode(request, _ReplyLimit())
-            # Sent from here, the reply does not wait for all the other requests that are ready to run.
-            call.remove_done_callback(self._reply_to_interrupted)
-            self._reply_to_single(call, outcome)
-
-        call = asyncio.create_task(answer())
+        call = asyncio.create_task(self._run_and_reply(request))
         call.add_done_callback(self._reply_to_interrupted)
         self._calls[call] = request
         self._replies.add(call)
+
+    async def _run_and_reply(self, request: Request) -> None:
+        outcome = await self._run_and_encode(request, _ReplyLimit())
+        # Sent from here, the reply does not wait for all the other requests that are ready to run.
+        call = asyncio.current_task()
+        assert call
+        call.remove_done_callback(self._reply_to_interrupted)
+        self._reply_to_single(call, outcome)
 
     def _reply_to_interrupted(self, call: asyncio.Task[None]) -> None:
         """Reply for a call that ended without replying, as one does that is cancelled before it starts."""
