@@ -8,6 +8,7 @@ import pytest
 from webporter.client import lock
 from webporter.daemon import doctor
 from webporter.workers import sandbox
+from webporter.workers.models.files import ModelFiles
 
 from support import scans
 from support.certificates import saved, serving
@@ -128,6 +129,14 @@ def test_the_state_of_a_model_is_named(cli, monkeypatch, extra, is_installed, mo
     monkeypatch.setattr(f"webporter.workers.models.{jobs}.is_installed", lambda: is_installed)
     monkeypatch.setenv(f"WEBPORTER_{extra.upper()}_MODEL", model)
     assert words in messages(cli("doctor", "--json"), extra)
+
+
+def test_a_failed_download_of_a_model_is_a_warning(cli, monkeypatch):
+    monkeypatch.setattr("webporter.workers.models.speech_jobs.is_installed", lambda: True)
+    monkeypatch.setattr(ModelFiles, "last_failure", lambda files: f"{files.name} was not found")
+    monkeypatch.setenv("WEBPORTER_AUDIO_MODEL", "lab/model")
+    finding = {"check": "audio", "level": "warning", "message": "at the last try, lab/model was not found"}
+    assert finding in cli("doctor", "--json").json["findings"]
 
 
 OCR = {

@@ -171,15 +171,18 @@ def _check_semantic(settings: Settings, paths: Paths) -> list[Finding]:
         message = f"passages are ranked by their words only; to rank by meaning, {_advice_to_add('semantic')}"
         return [Finding("semantic", "warning", message)]
     files = embedder.embedding_files(make_model_store(settings, paths), name)
-    return [_check_model("semantic", "embedding", files, "on first use; the log says if that fails")]
+    return [_check_model("semantic", "embedding", files, "on first use")]
 
 
 def _check_model(check: str, kind: str, files: ModelFiles, when_downloaded: str) -> Finding:
     try:
-        state = "is here" if files.find() else f"will be downloaded {when_downloaded}"
+        if files.find():
+            return Finding(check, "ok", f"the {kind} model {files.name} is here")
     except Error as error:
         return Finding(check, "warning", error.message)
-    return Finding(check, "ok", f"the {kind} model {files.name} {state}")
+    if failure := files.last_failure():
+        return Finding(check, "warning", f"at the last try, {failure}")
+    return Finding(check, "ok", f"the {kind} model {files.name} will be downloaded {when_downloaded}")
 
 
 def _check_site_headers(settings: Settings) -> list[Finding]:

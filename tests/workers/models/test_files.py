@@ -89,6 +89,19 @@ async def test_a_download_has_a_deadline(hub, tmp_path, monkeypatch):
         await files_of("lab/small", tmp_path).get(print)
 
 
+@recordings.needs_extra
+async def test_a_failure_is_remembered_until_a_download_succeeds(hub, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(files, "DOWNLOAD_SECONDS", 0.1)
+        with pytest.raises(Unavailable) as failure:
+            await files_of("lab/small", tmp_path).get(print)
+    assert files_of("lab/small", tmp_path).last_failure() == failure.value.message
+    assert not files_of("lab/other", tmp_path).last_failure()
+    hub.is_open.set()
+    await files_of("lab/small", tmp_path).get(print)
+    assert not files_of("lab/small", tmp_path).last_failure()
+
+
 def test_a_download_has_no_telemetry_and_only_the_settings_proxy(tmp_path, monkeypatch):
     monkeypatch.setenv("https_proxy", "http://127.0.0.1:1")
     monkeypatch.setenv("HF_HUB_DISABLE_TELEMETRY", "0")

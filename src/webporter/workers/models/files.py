@@ -66,6 +66,8 @@ class ModelFiles:
         self.is_from_hub = not self.name.startswith(("/", "~"))
         downloaded = self.store.folder / self.name.replace("/", "--")
         self.folder = downloaded if self.is_from_hub else Path(os.path.expanduser(self.name))
+        # `doctor` also runs without the daemon, so the cause of a failed download is kept in a file.
+        self._failure_file = downloaded.with_name(f"{downloaded.name}.failed")
         self._download: SingleFlight[None] = SingleFlight(outlives_callers=True)
 
     @property
@@ -84,10 +86,17 @@ class ModelFiles:
         self._check(self.folder)
         return list(filter(_has_content, map(self.folder.joinpath, (*self.required, *self.optional))))
 
+    def last_failure(self) -> str:
+        """Return the error of the last download that ended, or nothing if it had none. This blocks."""
+        try:
+            return self._failure_file.read_text("utf-8", "replace")
+        except OSError:
+            return ""
+
     async def get(self, progress: Progress) -> list[Path]:
         """Return the files. A download goes on if the caller gives up, so that a later call succeeds."""
         while (files := await asyncio.to_thread(self.find)) is None:
-            await self._download.run(self.name, self._download_in_time, progress)
+            await self._download.run(self.name, self._download_and_record, progress)
         return files
 
     async def close(self) -> None:
@@ -103,6 +112,15 @@ class ModelFiles:
             if self.is_from_hub and folder == self.folder:  # It was complete when it was downloaded.
                 raise Unavailable(f"{problem}; delete models/ in the data folder, to download it again")
             raise Unavailable(f"{problem}; name one that has, in the {self.setting} setting")
+
+    async def _download_and_record(self, progress: Progress) -> None:
+        try:
+            await self._download_in_time(progress)
+        except Unavailable as error:
+            with suppress(OSError):  # The download may have failed because this folder cannot be written.
+                await asyncio.to_thread(self._failure_file.write_text, error.message, "utf-8", "replace")
+            raise
+        await asyncio.to_thread(self._failure_file.unlink, missing_ok=True)
 
     async def _download_in_time(self, progress: Progress) -> None:
         draft = self.folder.with_name(f"{self.folder.name}.partial")
