@@ -42,7 +42,7 @@ class _Call(Generic[T]):
     def __init__(self, work: _Work[T], access: RequestAccess | None) -> None:
         self.access = access
         self.why_aborted = "the request was stopped; try again"
-        # The work must not refer back to its task. Once cancelled, that cycle would keep its data in memory.
+        # With a method of this object, the task would refer to itself and keep its data after a cancellation.
         self._progress = _SharedProgress()
         self.task = asyncio.create_task(work(self._progress))
 

@@ -135,8 +135,9 @@ def test_a_failed_download_of_a_model_is_a_warning(cli, monkeypatch):
     monkeypatch.setattr("webporter.workers.models.speech_jobs.is_installed", lambda: True)
     monkeypatch.setattr(ModelFiles, "last_failure", lambda files: f"{files.name} was not found")
     monkeypatch.setenv("WEBPORTER_AUDIO_MODEL", "lab/model")
-    finding = {"check": "audio", "level": "warning", "message": "at the last try, lab/model was not found"}
-    assert finding in cli("doctor", "--json").json["findings"]
+    [finding] = [one for one in cli("doctor", "--json").json["findings"] if one["check"] == "audio"]
+    assert finding["level"] == "warning"
+    assert finding["message"].startswith("the last download failed: lab/model was not found")
 
 
 OCR = {

@@ -79,14 +79,19 @@ async def test_cancel_ends_that_request_alone(rpc, service, typed):
 
 
 @pytest.mark.usefixtures("no_garbage_collection")
-async def test_a_cancelled_request_is_freed_without_a_garbage_collection(rpc, service):
+@pytest.mark.parametrize("disconnects", [False, True], ids=["cancel", "disconnect"])
+async def test_a_cancelled_request_is_freed_without_a_garbage_collection(rpc, service, disconnects):
     await rpc.call("echo")
     others = weakref.WeakSet(asyncio.all_tasks())
     request_id = rpc.send("wait")
     await until(lambda: service.waiting)
     (task,) = map(weakref.ref, asyncio.all_tasks().difference(others))
-    rpc.send("cancel", id=request_id)
-    assert {outcome(await rpc.receive()), outcome(await rpc.receive())} == {True, "cancelled"}
+    if disconnects:
+        rpc.close()
+    else:
+        rpc.send("cancel", id=request_id)
+    await until(lambda: not service.waiting)
+    await run_loop(50)
     assert task() is None
 
 

@@ -181,7 +181,8 @@ def _check_model(check: str, kind: str, files: ModelFiles, when_downloaded: str)
     except Error as error:
         return Finding(check, "warning", error.message)
     if failure := files.last_failure():
-        return Finding(check, "warning", f"at the last try, {failure}")
+        retry = "then run `webporter shutdown`, and the next use tries again"
+        return Finding(check, "warning", f"the last download failed: {failure}; {retry}")
     return Finding(check, "ok", f"the {kind} model {files.name} will be downloaded {when_downloaded}")
 
 

@@ -153,10 +153,12 @@ class Connection:
     async def serve(self) -> None:
         """Serve until the client disconnects, or has sent its last line and received every reply."""
         try:
-            with suppress(OSError):  # The client has disconnected.
-                while await self._serve_next_line():
-                    pass
-                await self._wait_for_all_replies()
+            while await self._serve_next_line():
+                pass
+            await self._wait_for_all_replies()
+        except OSError:
+            # The client has gone. asyncio would keep the error of a failed write, and with it the request.
+            self.stream.abort()
         finally:
             self._has_ended = True
             await self._cancel_all()

@@ -83,6 +83,15 @@ async def test_a_download_goes_through_the_proxy_and_names_its_failure(hub, tmp_
 
 
 @recordings.needs_extra
+async def test_a_failure_names_the_hub_without_its_password(hub, tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_ENDPOINT", f"http://me:secret@127.0.0.1:{hub.port}")
+    hub.is_open.set()
+    with pytest.raises(Unavailable, match=f"http://127.0.0.1:{hub.port}/") as failure:
+        await files_of("lab/none", tmp_path).get(print)
+    assert "secret" not in failure.value.message
+
+
+@recordings.needs_extra
 async def test_a_download_has_a_deadline(hub, tmp_path, monkeypatch):
     monkeypatch.setattr(files, "DOWNLOAD_SECONDS", 0.1)
     with pytest.raises(Unavailable, match=r"more than 0\.1 s"):

@@ -4,12 +4,14 @@ The hub's library is large and cannot be interrupted, so the daemon does not run
 """
 
 import os
+import re
 import sys
 import threading
 
 from huggingface_hub import hf_hub_download, list_repo_files
 
 _LONGEST_CAUSE = 300
+_CREDENTIALS_IN_URL = re.compile(r"(?<=://)[^/\s]*@")
 # The commits that webporter was measured with. Any other model is downloaded at its latest revision.
 _REVISIONS = {"Xenova/all-MiniLM-L6-v2": "751bff37182d3f1213fa05d7196b954e230abad9"}
 
@@ -23,7 +25,8 @@ def main(name: str, folder: str, files: list[str]) -> None:
             if file in files:
                 hf_hub_download(name, file, revision=revision, local_dir=folder)
     except Exception as error:  # Each version of the library raises the errors of another HTTP client.
-        print(str(error.__cause__ or error)[:_LONGEST_CAUSE])
+        first_line = str(error.__cause__ or error).strip().partition("\n")[0]
+        print(_CREDENTIALS_IN_URL.sub("", first_line)[:_LONGEST_CAUSE])
         sys.exit(1)
 
 

@@ -87,7 +87,7 @@ class ModelFiles:
         return list(filter(_has_content, map(self.folder.joinpath, (*self.required, *self.optional))))
 
     def last_failure(self) -> str:
-        """Return the error of the last download that ended, or nothing if it had none. This blocks."""
+        """Return why the last download failed, or an empty string. This blocks."""
         try:
             return self._failure_file.read_text("utf-8", "replace")
         except OSError:
