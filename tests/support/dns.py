@@ -1,7 +1,15 @@
 """A real DNS server on loopback."""
 
+from socketserver import ThreadingUDPServer
+
 from dnslib import AAAA, QTYPE, RCODE, RR, A
 from dnslib.server import DNSLogger, DNSServer
+
+
+class _Server(ThreadingUDPServer):
+    """dnslib's own server sets SO_REUSEADDR, so Linux may give two tests the same port."""
+
+    daemon_threads = True
 
 
 class Dns:
@@ -11,7 +19,7 @@ class Dns:
         self.names = {}
         self.asked = []
         self.ttl = 0
-        self._server = DNSServer(self, "127.0.0.1", 0, logger=DNSLogger(logf=lambda _: None))
+        self._server = DNSServer(self, "127.0.0.1", 0, logger=DNSLogger(logf=lambda _: None), server=_Server)
         self._server.server.serve_forever = lambda serve=self._server.server.serve_forever: serve(0.01)
         self.address = "{}:{}".format(*self._server.server.server_address)
         self._server.start_thread()
