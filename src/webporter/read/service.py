@@ -330,12 +330,12 @@ def _page(read: params.Read, page: CachedPage, view: View) -> Page:
     result.cache_state = page.cache_state
     if page.screenshot:
         result.image = Image("image/png", page.screenshot)
-    warnings = result.warnings = [*page.warnings, *result.warnings]
+    warnings = [*page.warnings, *result.warnings]
     if rendering.is_rendered(snapshot):
         result.rendered = True
         warnings += rendering.warnings_of_rendered(snapshot)
     if "#" in snapshot.url:  # The fragment was the app's route.
-        warnings[:] = [warning for warning in warnings if warning.kind != WarningKind.UNKNOWN_FRAGMENT]
+        warnings = [warning for warning in warnings if warning.kind != WarningKind.UNKNOWN_FRAGMENT]
     if snapshot.next_url:
         warnings.append(Notice(WarningKind.NEXT_PAGE, f"the site has a next page at {snapshot.next_url}"))
     if read.offset and not read.fresh and read.offset == len(document.content) and not view.content:
@@ -345,4 +345,5 @@ def _page(read: params.Read, page: CachedPage, view: View) -> Page:
         row = _format_of(page) if snapshot.size else formats.TEXT
         if row.why_empty and (read.ocr or not row.is_picture):
             warnings.append(Notice(WarningKind.EMPTY_PAGE, row.why_empty))
+    result.warnings = warnings
     return result
